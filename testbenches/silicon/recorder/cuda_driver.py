@@ -1,14 +1,21 @@
 """The few calls of the CUDA driver API that running a job takes."""
 
 import ctypes
+import struct
 from collections.abc import Sequence
+from typing import Any
 
 NUM_REGISTERS = 4
 MAX_DYNAMIC_SHARED_BYTES = 8
+LARGE_CLUSTERS_ALLOWED = 14
 COOPERATIVE = 2
 CLUSTER_DIMENSION = 4
+# A CUmemAllocationProp and a CUmemAccessDesc, both for the memory of device 0.
+COMPRESSIBLE = struct.pack("<4I8xB7x", 1, 0, 1, 0, 1)
+READ_AND_WRITE = struct.pack("<3I", 1, 0, 3)
 
 Handle = ctypes.c_void_p
+Table = dict[str, Any]
 
 
 class RecorderError(Exception):
@@ -36,6 +43,7 @@ class Gpu:
             self.library = ctypes.CDLL("libcuda.so.1")
         except OSError as error:
             raise RecorderError("recording needs an NVIDIA driver (libcuda.so.1)") from error
+        self.mapped_bytes: dict[int, ctypes.c_size_t] = {}
         self.call("cuInit", 0)
         context = Handle()
         self.call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
@@ -77,8 +85,25 @@ class Gpu:
         self.call("cuMemAlloc_v2", ctypes.byref(address), ctypes.c_size_t(max(size, 1)))
         return address.value
 
+    def allocate_compressible(self, size: int) -> int:
+        unit, zero = ctypes.c_size_t(), ctypes.c_uint64(0)
+        self.call("cuMemGetAllocationGranularity", ctypes.byref(unit), COMPRESSIBLE, 0)
+        whole = ctypes.c_size_t(-(-max(size, 1) // unit.value) * unit.value)
+        memory, address = ctypes.c_uint64(), ctypes.c_uint64()
+        self.call("cuMemCreate", ctypes.byref(memory), whole, COMPRESSIBLE, zero)
+        self.call("cuMemAddressReserve", ctypes.byref(address), whole, zero, zero, zero)
+        self.call("cuMemMap", address, whole, zero, memory, zero)
+        self.call("cuMemSetAccess", address, whole, READ_AND_WRITE, ctypes.c_size_t(1))
+        self.call("cuMemRelease", memory)
+        self.mapped_bytes[address.value] = whole
+        return address.value
+
     def free(self, address: int) -> None:
-        self.call("cuMemFree_v2", ctypes.c_uint64(address))
+        if size := self.mapped_bytes.pop(address, None):
+            self.call("cuMemUnmap", ctypes.c_uint64(address), size)
+            self.call("cuMemAddressFree", ctypes.c_uint64(address), size)
+        else:
+            self.call("cuMemFree_v2", ctypes.c_uint64(address))
 
     def write(self, address: int, data: bytes) -> None:
         self.call("cuMemcpyHtoD_v2", ctypes.c_uint64(address), data, ctypes.c_size_t(len(data)))
@@ -100,6 +125,7 @@ class Gpu:
         self.call("cuFuncSetAttribute", kernel, MAX_DYNAMIC_SHARED_BYTES, sizes[-1])
         attributes = [LaunchAttribute(COOPERATIVE, (int(cooperative),))]
         if cluster:
+            self.call("cuFuncSetAttribute", kernel, LARGE_CLUSTERS_ALLOWED, 1)
             attributes.append(LaunchAttribute(CLUSTER_DIMENSION, tuple(cluster)))
         array = (LaunchAttribute * len(attributes))(*attributes)
         config = LaunchConfig(tuple(sizes), None, array, len(attributes))

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from cuda_driver import Gpu, RecorderError
+from cuda_driver import Gpu, RecorderError, Table
+from gpu_tensor_maps import encode_tensor_map
+from gpu_textures import Image
 from numpy.typing import NDArray
 
-Table = dict[str, Any]
-
 UNRECORDED_KEYS = {"address", "device", "variable", "copy", "mig", "mps", "checkpoint", "migrate"}
-UNRECORDED_KEYS |= {"l2_set_aside_bytes", "window", "compressible"}
-UNRECORDED_KEYS |= {"textures", "surfaces", "tensor_maps"}
+UNRECORDED_KEYS |= {"l2_set_aside_bytes", "window"}
+IMAGE_KINDS = ("texture", "surface")
 
 
 def dtype_of(name: str) -> np.dtype[Any]:
@@ -64,7 +64,8 @@ def parameter_types(ptx: str, kernel: str) -> list[str]:
     return re.findall(r"\.param\b[^,]*?\.([busf]\d+)\b", entry.group(1)) if entry else []
 
 
-def three(sizes: list[int]) -> list[int]:
+def three(sizes: int | list[int]) -> list[int]:
+    sizes = sizes if isinstance(sizes, list) else [sizes]
     return [int(size) for size in sizes] + [1] * (3 - len(sizes))
 
 
@@ -79,19 +80,58 @@ class JobOnGpu:
         self.ptx = (folder / self.job["ptx"]).read_text(encoding="utf-8-sig")
         self.module = gpu.load(self.ptx.encode())
         self.initial = {name: initial_contents(table, folder) for name, table in buffers.items()}
-        self.addresses = {name: gpu.allocate(data.nbytes) for name, data in self.initial.items()}
+        self.addresses: dict[str, int] = {}
+        for name, data in self.initial.items():
+            is_compressible = buffers[name].get("compressible")
+            allocate = gpu.allocate_compressible if is_compressible else gpu.allocate
+            self.addresses[name] = allocate(data.nbytes)
+        self.maps = {name: self.add_map(name) for name in self.job.get("tensor_maps", {})}
+        self.images = {
+            (kind, name): self.make_image(table, kind)
+            for kind in IMAGE_KINDS
+            for name, table in self.job.get(f"{kind}s", {}).items()
+        }
+
+    def add_map(self, name: str) -> bytes:
+        table = self.job["tensor_maps"][name]
+        start = table["buffer"] if isinstance(table["buffer"], dict) else table
+        element = self.job["buffers"][start["buffer"]]["type"]
+        contents = encode_tensor_map(self.gpu, table, element, self.address_of(start))
+        self.addresses[name] = self.gpu.allocate(len(contents))
+        return contents
+
+    def make_image(self, table: Table, kind: str) -> Image:
+        start = self.addresses[table["buffer"]]
+        memory = range(start, start + self.initial[table["buffer"]].nbytes)
+        element = self.job["buffers"][table["buffer"]]["type"]
+        return Image(self.gpu, table, element, memory, is_surface=kind == "surface")
+
+    def address_of(self, pointer: Table) -> int:
+        return self.addresses[pointer["buffer"]] + int(pointer.get("offset", 0))
+
+    def image_named(self, argument: object) -> Image | None:
+        for kind in IMAGE_KINDS:
+            if isinstance(argument, dict) and kind in argument:
+                return self.images[kind, argument[kind]]
+        return None
 
     def close(self) -> None:
+        for image in self.images.values():
+            image.close()
         for address in self.addresses.values():
             self.gpu.free(address)
 
     def encode(self, value: float | str | Table, type_name: str) -> bytes:
+        if image := self.image_named(value):
+            return bytes(image.handle)
         if isinstance(value, str):
+            if value in self.maps and type_name == "b8":
+                return self.maps[value]
             value = {"buffer": value}
         if isinstance(value, dict):
             if "bytes" in value:
                 return bytes.fromhex(value["bytes"])
-            return struct.pack("<Q", self.addresses[value["buffer"]] + value.get("offset", 0))
+            return struct.pack("<Q", self.address_of(value))
         bits = int(type_name[1:])
         if isinstance(value, float) or type_name[0] == "f":
             return np.array(value, f"<f{bits // 8}").tobytes()
@@ -102,12 +142,16 @@ class JobOnGpu:
         return [self.gpu.registers(kernel) for kernel in kernels]
 
     def run(self) -> None:
-        for name, data in self.initial.items():
-            self.gpu.write(self.addresses[name], data.tobytes())
+        contents = {name: data.tobytes() for name, data in self.initial.items()} | self.maps
+        for name, data in contents.items():
+            self.gpu.write(self.addresses[name], data)
         for variable, name in self.job.get("constants", {}).items():
-            self.gpu.write(self.gpu.variable(self.module, variable), self.initial[name].tobytes())
+            self.gpu.write(self.gpu.variable(self.module, variable), contents[name])
         for launch in self.job["launch"]:
             types = parameter_types(self.ptx, launch["kernel"])
+            images = list(filter(None, map(self.image_named, launch.get("args", []))))
+            for image in images:
+                image.before_launch()
             self.gpu.launch(
                 self.gpu.kernel(self.module, launch["kernel"]),
                 [*three(launch["grid"]), *three(launch["block"]), launch.get("shared_bytes", 0)],
@@ -115,6 +159,8 @@ class JobOnGpu:
                 three(launch["cluster"]) if "cluster" in launch else None,
                 launch.get("cooperative", False),
             )
+            for image in images:
+                image.after_launch()
 
     def contents(self, name: str) -> NDArray[Any]:
         initial = self.initial[name]

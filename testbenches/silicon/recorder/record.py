@@ -13,8 +13,8 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from cuda_driver import Gpu, RecorderError
-from job_on_gpu import JobOnGpu, Table
+from cuda_driver import Gpu, RecorderError, Table
+from job_on_gpu import JobOnGpu
 
 CYCLES = "gpc__cycles_elapsed.max"
 CLOCKS = {
