@@ -66,7 +66,7 @@ void Gpu::launch(Launch& launch) {
   launches_.push_back(&launch);
   watch_launches();
   block_scheduler_.start({.kernel = launch.kernel,
-                          .first_block = launch.started_at + launch_overhead_,
+                          .first_block = first_block_of(launch),
                           .blocks_per_sm = launch.blocks_per_sm,
                           .priority = launch.priority,
                           .block_finished = [&launch] { ++launch.blocks_done; },
@@ -85,16 +85,17 @@ void Gpu::watch_launches() {
   const bool has_clusters = std::ranges::any_of(launches_, [](const Launch* launch) {
     return launch->kernel->grid().blocks_per_cluster() > 1;
   });
-  runner_.start_launch(
-      {.kernel = oldest.kernel,
-       .host = oldest.host,
-       .first_block = std::max(clock_.now(), launches_.back()->started_at + launch_overhead_),
-       .deadline = limited ? oldest.started_at + oldest.most_cycles + 1 : kNever,
-       .most_cycles = oldest.most_cycles,
-       .progress = oldest.progress,
-       .stopped = end_all,
-       .others_at_work = oldest.others_at_work,
-       .sm_to_sm_latency = has_clusters ? cluster_latency_ : kNever});
+  Cycle all_begun = clock_.now();
+  for (const Launch* launch : launches_) all_begun = std::max(all_begun, first_block_of(*launch));
+  runner_.start_launch({.kernel = oldest.kernel,
+                        .host = oldest.host,
+                        .first_block = all_begun,
+                        .deadline = limited ? oldest.started_at + oldest.most_cycles + 1 : kNever,
+                        .most_cycles = oldest.most_cycles,
+                        .progress = oldest.progress,
+                        .stopped = end_all,
+                        .others_at_work = oldest.others_at_work,
+                        .sm_to_sm_latency = has_clusters ? cluster_latency_ : kNever});
 }
 
 void Gpu::count_launches_apart(Launch& newcomer) {

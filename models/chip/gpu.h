@@ -45,6 +45,8 @@ class Gpu : public sc_core::sc_module {
     std::function<void()> ended;
     /// While it says yes, warps that wait in vain are not taken for a livelock.
     std::function<bool()> others_at_work;
+    /// Before its first block, beyond what every launch takes.
+    Cycle extra_overhead = 0;
 
     // The GPU fills in the rest.
     Cycle started_at = 0;
@@ -92,6 +94,9 @@ class Gpu : public sc_core::sc_module {
   };
 
   void watch_launches();
+  Cycle first_block_of(const Launch& launch) const {
+    return launch.started_at + launch_overhead_ + launch.extra_overhead;
+  }
   void count_launches_apart(Launch& newcomer);
   void collect_from(int sm, Launch& launch);
   void end_launch(Launch& launch);

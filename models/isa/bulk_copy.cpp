@@ -41,7 +41,7 @@ std::optional<AtomicOp::Type> reduced_type(AtomicOp::Kind kind, Type type) {
     case Type::kU32: return As::kU32;
     case Type::kS32: return only_if(!counts, As::kS32);
     case Type::kU64: return only_if(!counts, As::kU64);
-    case Type::kS64: return only_if(!counts, As::kS64);
+    case Type::kS64: return only_if(compares, As::kS64);
     case Type::kF16: return only_if(adds || compares, As::kF16);
     case Type::kBf16: return only_if(adds || compares, As::kBf16);
     case Type::kF64: return only_if(adds, As::kF64);
@@ -59,13 +59,15 @@ class BoxPlanner {
   std::optional<Fault> plan() {
     if (!check_map() || !check_corner() || !choose_reduction()) return fault_;
     std::uint64_t rows = 1;
-    for (std::uint32_t axis = 1; axis < copy_.axes; ++axis) rows *= steps_along(axis);
-    const std::uint32_t pitch =
-        map_.swizzle == TensorMap::Swizzle::kNone ? row_bytes() : map_.swizzle_bytes();
-    if (!check_shared(rows * pitch)) return fault_;
+    for (std::uint32_t axis = 0; axis < copy_.axes; ++axis) rows *= steps_along(axis);
+    const bool is_packed = map_.swizzle == TensorMap::Swizzle::kNone || map_.is_interleaved();
+    const std::uint32_t pitch = is_packed ? row_bytes() : map_.swizzle_bytes();
+    // A swizzle may move a piece anywhere in its span.
+    const std::uint64_t span = map_.swizzle_bytes();
+    if (!check_shared(((rows * pitch) + span - 1) / span * span)) return fault_;
     copy_.pieces.reserve(rows * row_bytes() / kPiece);
     for (std::uint32_t row = 0; row < rows && !fault_; ++row) {
-      add_row(address_of_row(row), copy_.shared + (row * pitch));
+      add_row(address_of_row(row), index_along(0, row), copy_.shared + (row * pitch));
     }
     return fault_;
   }
@@ -76,9 +78,18 @@ class BoxPlanner {
     return false;
   }
   const char* verb(Kind reader) const { return copy_.kind == reader ? "reads" : "writes"; }
-  std::uint32_t row_bytes() const { return map_.box[0] * map_.element_bytes(); }
+  /// In an interleaved tensor, each group of channels counts as a row.
+  std::uint32_t row_bytes() const {
+    return map_.unit_bytes() * (map_.is_interleaved() ? 1 : map_.box[0]);
+  }
   std::uint32_t steps_along(std::uint32_t axis) const {
+    if (axis == (map_.is_interleaved() ? map_.last_axis - 1 : 0)) return 1;
     return (map_.box[axis] + map_.element_strides[axis] - 1) / map_.element_strides[axis];
+  }
+  /// `count` is of rows, less the axes before this one.
+  std::int64_t index_along(std::uint32_t axis, std::uint32_t count) const {
+    return copy_.corner[axis] +
+           (std::int64_t{count % steps_along(axis)} * map_.element_strides[axis]);
   }
 
   bool check_map() {
@@ -91,7 +102,7 @@ class BoxPlanner {
   }
 
   bool check_corner() {
-    if (copy_.corner[0] * std::int64_t{map_.element_bytes()} % kPiece != 0) {
+    if (copy_.corner[0] * std::int64_t{map_.unit_bytes()} % kPiece != 0) {
       return refuse(Fault::Kind::kMisaligned,
                     fmt::format("the box starts at element {} of a row, which is not at a "
                                 "multiple of 16 bytes",
@@ -138,21 +149,21 @@ class BoxPlanner {
   /// That of the tensor's row, if the tensor has one there.
   std::optional<std::uint64_t> address_of_row(std::uint32_t row) const {
     std::uint64_t address = map_.address;
-    for (std::uint32_t axis = 1; axis < copy_.axes; row /= steps_along(axis++)) {
-      const std::int64_t index =
-          copy_.corner[axis] + (std::int64_t{row % steps_along(axis)} * map_.element_strides[axis]);
+    for (std::uint32_t axis = 1; axis < copy_.axes; ++axis) {
+      row /= steps_along(axis - 1);
+      const std::int64_t index = index_along(axis, row);
       if (index < 0 || index >= map_.sizes[axis]) return std::nullopt;
       address += index * map_.strides[axis - 1];
     }
     return address;
   }
 
-  void add_row(std::optional<std::uint64_t> address, std::uint32_t shared) {
+  void add_row(std::optional<std::uint64_t> address, std::int64_t index, std::uint32_t shared) {
     // In bytes from the start of the tensor's row: the box's start, and the part that is in both.
-    const std::int64_t start = copy_.corner[0] * std::int64_t{map_.element_bytes()};
+    const std::int64_t start = index * map_.unit_bytes();
     const std::int64_t first = std::max<std::int64_t>(start, 0);
-    const std::int64_t end =
-        address ? std::min(start + row_bytes(), std::int64_t{map_.sizes[0]} * map_.element_bytes())
+    std::int64_t end =
+        address ? std::min(start + row_bytes(), std::int64_t{map_.sizes[0]} * map_.unit_bytes())
                 : 0;
     std::optional<std::uint64_t> physical;
     if (address && first < end) {
@@ -163,6 +174,7 @@ class BoxPlanner {
                                                          {bytes, verb(Kind::kLoad)}));
         return;
       }
+      if (copy_.kind == Kind::kStore) end += overhang(*address + end);
     }
     for (std::int64_t at = start; at < start + row_bytes(); at += kPiece, shared += kPiece) {
       const std::uint32_t swizzled =
@@ -173,6 +185,13 @@ class BoxPlanner {
         copy_.pieces.push_back({0, swizzled, 0});
       }
     }
+  }
+
+  /// A store writes whole pieces, even past the end of a row. Here that stops with its buffer.
+  std::int64_t overhang(std::uint64_t end) const {
+    const Extent& buffer = *block_.grid().address_space().find(end - 1);
+    const std::uint64_t bytes = std::min(-end % kPiece, buffer.address + buffer.bytes - end);
+    return static_cast<std::int64_t>(bytes - (bytes % map_.element_bytes()));
   }
 
   /// The size of an atomic is a power of two, so a reduction takes a short piece by the element.
@@ -189,12 +208,9 @@ class BoxPlanner {
   std::optional<Fault> fault_;
 };
 
-void round_to_tf32(std::uint8_t* element, bool flushes_subnormals) {
-  using numerics::kF32;
-  const numerics::Bits bits = read_as<std::uint32_t>(element);
-  if (!kF32.is_finite(bits)) return;
+void round_to_tf32(std::uint8_t* element) {
   const numerics::Bits rounded =
-      numerics::convert(kF32, numerics::kTf32, flushes_subnormals ? kF32.flushed(bits) : bits);
+      numerics::convert(numerics::kF32, numerics::kTf32, read_as<std::uint32_t>(element));
   write_as(element, static_cast<std::uint32_t>(rounded << numerics::kTf32Padding));
 }
 
@@ -205,7 +221,7 @@ ClusterMessage::Piece contents_of(const BulkCopy::Piece& piece, const TensorMap&
   std::uint8_t* const data = contents.data.data();
   if (piece.bytes != 0) std::memcpy(data, memory + (piece.memory - memory_address), piece.bytes);
   if (map.type >= Type::kTf32) {
-    for (unsigned at = 0; at < piece.bytes; at += 4) round_to_tf32(data + at, flushes(map.type));
+    for (unsigned at = 0; at < piece.bytes; at += 4) round_to_tf32(data + at);
   }
   if (map.fill == TensorMap::Fill::kNan) {
     for (unsigned at = piece.bytes; at < kPiece; at += 2) write_as(data + at, kNanFill);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -32,9 +33,7 @@ class CopyReader {
         form_(BulkForm::of(execution.operation())),
         block_(execution.warp().block()),
         copy_{.kind = form_.kind, .issuer = Issuer::of(execution, lane), .axes = form_.axes} {
-    if (!form_.reduces) return;
-    copy_.reduction = {form_.atomic_kind, form_.atomic_type, kPiece,
-                       /*flush_subnormals=*/form_.kind == Kind::kStore};
+    if (form_.reduces) copy_.reduction = {form_.atomic_kind, form_.atomic_type, kPiece};
   }
 
   std::optional<BulkCopy> read() {
@@ -155,11 +154,27 @@ class CopyReader {
   BulkCopy copy_;
 };
 
+/// Lanes that all ask for the same store or prefetch make one, which has the same effect. Kernels
+/// count on that, and leave it to a whole warp.
+LaneMask issuing_lanes(const Execution& execution) {
+  const BulkForm form = BulkForm::of(execution.operation());
+  const LaneMask lanes = execution.lanes();
+  if (lanes == 0 || form.reduces || form.kind == Kind::kLoad || form.kind == Kind::kForward)
+    return lanes;
+  const int first = std::countr_zero(lanes);
+  for (std::size_t i = 0; i < execution.operation().sources.size(); ++i) {
+    for (const int lane : EachLane(lanes)) {
+      if (execution.source(i)[lane] != execution.source(i)[first]) return lanes;
+    }
+  }
+  return lane_bit(first);
+}
+
 }  // namespace
 
 void start_bulk_copy(Execution& execution) {
   Warp& warp = execution.warp();
-  for (const int lane : EachLane(execution.lanes())) {
+  for (const int lane : EachLane(issuing_lanes(execution))) {
     std::optional<BulkCopy> copy = CopyReader(execution, lane).read();
     if (!warp.can_run()) return;
     if (copy) execution.machine().copy_in_bulk(warp, std::move(*copy));
@@ -167,7 +182,6 @@ void start_bulk_copy(Execution& execution) {
 }
 
 void commit_bulk_copies(Execution& execution) {
-  execution.machine().commit_group(execution.warp(), Machine::Async::kBulkReads);
   execution.machine().commit_group(execution.warp(), Machine::Async::kBulkWrites);
 }
 

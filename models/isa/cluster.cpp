@@ -29,6 +29,13 @@ ClusterAddress split(const Block& block, std::uint32_t address) {
   return {tag - 1, address & kOffsetMask};
 }
 
+// A rank that does not exist faults only when the address is used: compilers hoist `mapa`.
+std::uint32_t mapped(const Block& block, std::uint32_t address, std::uint32_t rank) {
+  const bool alone = block.grid().blocks_per_cluster() == 1;
+  const std::uint32_t tag = alone && rank == 0 ? 0 : std::min(rank, kHighestTag - 1) + 1;
+  return tag << kClusterOffsetBits | (address & kOffsetMask);
+}
+
 void carry_out(const ClusterMessage& message, ClusterMessage::Piece& piece, std::uint8_t* bytes) {
   if (message.kind == Kind::kStore) {
     std::memcpy(bytes, piece.data.data(), piece.bytes);
@@ -97,16 +104,20 @@ bool keep_to_own_block(const Execution& execution, int lane, std::uint32_t& addr
   return false;
 }
 
-// A rank that does not exist faults only when the address is used: compilers hoist `mapa`.
 void map_to_rank(Execution& execution) {
-  const bool alone = execution.warp().block().grid().blocks_per_cluster() == 1;
-  Row mapped;
+  Row addresses;
   for (int lane = 0; lane < kWarpSize; ++lane) {
-    const std::uint32_t rank = std::min(execution.source(1)[lane], kHighestTag - 1);
-    const std::uint32_t tag = alone && rank == 0 ? 0 : rank + 1;
-    mapped[lane] = tag << kClusterOffsetBits | (execution.source(0)[lane] & kOffsetMask);
+    addresses[lane] =
+        mapped(execution.warp().block(), execution.source(0)[lane], execution.source(1)[lane]);
   }
-  execution.write(0, mapped);
+  execution.write(0, addresses);
+}
+
+void map_to_own_rank(Execution& execution) {
+  const Block& block = execution.warp().block();
+  Row addresses;
+  addresses.fill(mapped(block, execution.source(0)[0], block.rank()));
+  execution.write(0, addresses);
 }
 
 void read_rank_of_address(Execution& execution) {
@@ -193,7 +204,10 @@ void access_other_blocks(const Execution& execution, Kind kind, const ClusterAdd
     ClusterMessage message{.kind = kind,
                            .to = addresses.ranks[first_lane(left)],
                            .issuer = Issuer::of(execution, first_lane(left)),
-                           .atomic = {form.atomic_kind, form.atomic_type, form.bytes},
+                           .atomic = {.kind = form.atomic_kind,
+                                      .type = form.atomic_type,
+                                      .bytes = form.bytes,
+                                      .is_in_shared_memory = true},
                            .waiter = execution.operation().destinations.empty() ? nullptr : &warp};
     for (const int lane : EachLane(left)) {
       if (addresses.ranks[lane] != message.to) continue;

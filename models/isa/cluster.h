@@ -39,6 +39,8 @@ bool keep_to_own_block(const Execution& execution, int lane, std::uint32_t& addr
 /// d <- shared address, rank
 void map_to_rank(Execution& execution);
 /// d <- shared address
+void map_to_own_rank(Execution& execution);
+/// d <- shared address
 void read_rank_of_address(Execution& execution);
 /// p <- generic address
 void is_in_own_shared_memory(Execution& execution);

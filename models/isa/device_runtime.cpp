@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "models/base/error.h"
 #include "models/isa/host_call.h"
@@ -122,11 +123,21 @@ constexpr HostFunction function(std::string_view name, int arguments, int result
   return {name, call_host<with_runtime<kFunction>>, arguments, result, stored, true};
 }
 
+template <void (*kFunction)(const Call&)>
+constexpr HostFunction launcher(std::string_view name, int arguments) {
+  HostFunction timed = function<kFunction>(name, arguments, 1);
+  timed.execute = [](Execution& execution) {
+    execution.machine().prepare_launches(execution.warp(), std::popcount(execution.lanes()));
+    call_host<with_runtime<kFunction>>(execution);
+  };
+  return timed;
+}
+
 constexpr std::array kFunctions = {
     function<buffer_for_child>("GetParameterBufferV2", 9, 2),
     function<buffer_of_size>("GetParameterBuffer", 4, 2),
-    function<launch_prepared>("LaunchDeviceV2", 4, 1),
-    function<launch_described>("LaunchDevice", 13, 1),
+    launcher<launch_prepared>("LaunchDeviceV2", 4),
+    launcher<launch_described>("LaunchDevice", 13),
     function<copy>("MemcpyAsync", 9, 1),
     function<fill>("MemsetAsync", 7, 1),
     function<create>("StreamCreateWithFlags", 3, 1, 2),

@@ -44,8 +44,11 @@ struct DeviceAccess {
   struct Texels {
     PendingSamples* samples = nullptr;
     std::uint8_t tap = 0;
-    /// Through the filter, for each sample. All are charged to the first access.
+    /// Through the filter, summed over the warp's quads. All are charged to the first access.
     std::uint8_t passes = 0;
+    enum class Mode : std::uint8_t { kByIndex, kPoint, kBlended } mode = Mode::kPoint;
+    /// Lanes that sample far from all the earlier ones of their quad. Also only in the first.
+    std::uint8_t strays = 0;
   } texels;
   std::array<std::uint64_t, kWarpSize> physical;
   /// For copies: each lane's shared address, and how many of its `bytes` it takes from memory.
@@ -144,6 +147,8 @@ class Machine {
   virtual void send_in_cluster(Block& sender, ClusterMessage&& message) = 0;
   /// Runs `service` after the warp's earlier stores are visible, and before its next operation.
   virtual void call_host(Warp& warp, std::function<void(HostServices&)> service) = 0;
+  /// The warp's next such call launches so many kernels, which takes it time first.
+  virtual void prepare_launches(Warp& /*warp*/, int /*count*/) {}
   virtual void raise(Fault fault) = 0;
 
   virtual std::uint64_t cycle() const = 0;
@@ -164,7 +169,8 @@ class Machine {
   virtual void forget_tensor_maps() {}
 
   /// Asynchronous copies and matrix operations finish in groups. A wait leaves at most the
-  /// `newest` committed groups unfinished. A bulk store has read its source, and later written.
+  /// `newest` committed groups unfinished. The two kinds for bulk stores name the same groups:
+  /// once a store has read its source, its writes are ahead of the SM's later accesses.
   enum class Async : std::uint8_t { kCopies, kMatrices, kBulkReads, kBulkWrites };
   virtual void commit_group(Warp& /*warp*/, Async /*kind*/) {}
   virtual void wait_for_groups(Warp& /*warp*/, Async /*kind*/, std::uint32_t /*newest*/) {}

@@ -29,8 +29,9 @@ Use use_of(const AccessForm& form) {
                                               : "updates"};
 }
 
-AtomicOp atomic_of(const AccessForm& form, bool flush_subnormals) {
-  return {form.atomic_kind, form.atomic_type, form.bytes, flush_subnormals};
+AtomicOp atomic_of(const AccessForm& form, Space space) {
+  return {form.atomic_kind, form.atomic_type, form.bytes, space == Space::kGlobal,
+          space == Space::kShared};
 }
 
 void describe(DeviceAccess& access, const Execution& execution, Kind kind, Cache cache,
@@ -49,7 +50,7 @@ bool access_global(const Execution& execution, const WideAddresses& addresses, L
   const AccessForm form = AccessForm::of(execution.operation());
   DeviceAccess access;
   describe(access, execution, kKind, form.cache, lanes);
-  if (kKind == Kind::kAtomic) access.atomic = atomic_of(form, /*flush_subnormals=*/true);
+  if (kKind == Kind::kAtomic) access.atomic = atomic_of(form, Space::kGlobal);
   if (!translate_global(execution, addresses, use_of<kKind>(form), access)) return false;
   execution.machine().access_device(access);
   return true;
@@ -71,7 +72,7 @@ bool only_counts(const Execution& execution) {
 [[gnu::noinline]] void update_shared(const Execution& execution, std::uint8_t* memory,
                                      const Row& addresses, LaneMask lanes) {
   const Operation& operation = execution.operation();
-  const AtomicOp atomic = atomic_of(AccessForm::of(operation), /*flush_subnormals=*/false);
+  const AtomicOp atomic = atomic_of(AccessForm::of(operation), Space::kShared);
   if (adds_words(AccessForm::of(operation))) {
     // The counting that histograms and queues do.
     Row old_counts{};

@@ -33,6 +33,9 @@ struct TensorMap {
   static constexpr auto kTypeNames =
       std::to_array<std::string_view>({"u8", "u16", "u32", "s32", "u64", "s64", "f16", "f32",
                                        "f32.ftz", "f64", "bf16", "tf32", "tf32.ftz"});
+  /// Interleaved, axis 0 counts groups of channels of this size, and not elements. The last axis
+  /// but one counts such groups too, and a box has one index along it.
+  enum class Interleave : std::uint32_t { kNone, k16Bytes, k32Bytes };
   enum class Swizzle : std::uint32_t { kNone, k32Bytes, k64Bytes, k128Bytes };
   enum class Fill : std::uint32_t { kZero, kNan };
 
@@ -45,9 +48,9 @@ struct TensorMap {
   std::array<std::uint64_t, kMostAxes> strides{};
   std::array<std::uint32_t, kMostAxes> sizes{};
   std::array<std::uint32_t, kMostAxes> box{};
-  /// The step through the box. That of axis 0 is ignored.
+  /// The step through the box. That of axis 0 is ignored, unless it is interleaved.
   std::array<std::uint32_t, kMostAxes> element_strides{};
-  std::uint32_t interleave = 0;
+  Interleave interleave = Interleave::kNone;
   Swizzle swizzle = Swizzle::kNone;
   Fill fill = Fill::kZero;
 
@@ -56,6 +59,11 @@ struct TensorMap {
 
   std::uint32_t rank() const { return last_axis + 1; }
   std::uint32_t element_bytes() const;
+  bool is_interleaved() const { return interleave != Interleave::kNone; }
+  /// From one index to the next along axis 0.
+  std::uint32_t unit_bytes() const {
+    return is_interleaved() ? 8U << static_cast<std::uint32_t>(interleave) : element_bytes();
+  }
   /// The span within which a swizzle moves pieces of 16 bytes: 16 if there is none.
   std::uint32_t swizzle_bytes() const { return 16U << static_cast<std::uint32_t>(swizzle); }
 };

@@ -30,6 +30,10 @@ Integer combine_integers(Kind kind, Integer old, Integer operand) {
 Bits combine_floats(const AtomicOp& op, FloatFormat format, Bits old, Bits operand) {
   if (op.kind == Kind::kMin) return minimum(format, old, operand);
   if (op.kind == Kind::kMax) return maximum(format, old, operand);
+  if (format == kF64 && op.is_in_shared_memory) return add(format, operand, old);
+  if (format == kF64 && (format.is_nan(operand) || format.is_nan(old))) {
+    return format.is_nan(operand) ? operand : old;
+  }
   if (format != kF32) return add(format, old, operand);
 
   const auto flush = [&](Bits x) { return op.flush_subnormals ? kF32.flushed(x) : x; };

@@ -26,6 +26,8 @@ struct AtomicOp {
   std::uint8_t bytes = 4;
   /// f32 additions flush subnormals in global memory, and keep them in shared memory.
   bool flush_subnormals = false;
+  /// There an SM's own lanes add f64, which make a NaN quiet. The L2 passes it on as it is.
+  bool is_in_shared_memory = false;
 };
 
 /// Updates the `op.bytes` bytes at `memory`. Only compare-and-swap reads `compare`.

@@ -57,6 +57,12 @@ void set_entry_registers(const syntax::Function& kernel, const Target& target,
   program.estimated_registers = program.entry_registers;
 }
 
+bool maps_shared_addresses(const syntax::Function& function) {
+  return std::ranges::any_of(function.instructions, [](const syntax::Instruction& instruction) {
+    return instruction.name.starts_with("mapa");
+  });
+}
+
 }  // namespace
 
 struct Module::State {
@@ -127,6 +133,7 @@ isa::Program Module::lower(std::string_view kernel_name, const Target& target,
   describe_kernel(file, kernel, program);
 
   Environment environment(file.path, target, instructions, state_->layout.constant_bank_address);
+  environment.maps_shared_addresses = std::ranges::any_of(file.functions, maps_shared_addresses);
   std::vector<Routine> routines =
       ProgramBuilder(environment, file, lay_out_kernel(file, state_->layout, index, program))
           .build(index);

@@ -5,7 +5,14 @@
 
 namespace warpline {
 
+namespace {
+
 using Kind = isa::ClusterMessage::Kind;
+
+/// What a load sends for each lane.
+constexpr std::uint32_t kAddressBytes = 4;
+
+}  // namespace
 
 ClusterPort::ClusterPort(const SmConfig& config, int sm, LoadStoreUnit& load_store,
                          isa::Machine& machine, WarpEvents& events, CounterSet& counters)
@@ -17,7 +24,7 @@ ClusterPort::ClusterPort(const SmConfig& config, int sm, LoadStoreUnit& load_sto
       messages_(counters.add(
           "cluster.messages",
           "Accesses, answers and barrier arrivals that went from one SM of a cluster to another.")),
-      bytes_(counters.add("cluster.bytes", "Data in those messages.")),
+      bytes_(counters.add("cluster.bytes", "Data in those messages, and the addresses of loads.")),
       multicast_bytes_(counters.add(
           "cluster.multicast_bytes",
           "Data that a bulk or tensor load took to other SMs than the one that asked.")) {}
@@ -28,7 +35,8 @@ void ClusterPort::send(ResidentBlock& sender, isa::ClusterMessage message, Resid
     waiter->scoreboard.await(destinations);
     ++sender.in_flight;
   }
-  const std::uint32_t bytes = message.kind == Kind::kLoad ? 0 : message.data_bytes();
+  const std::uint32_t bytes =
+      message.kind == Kind::kLoad ? kAddressBytes * message.pieces.size() : message.data_bytes();
   const int to_sm = sender.cluster->at(message.to).sm;
   const Cycle arrives = transmit(
       {std::move(message), sender.cluster, to_sm, /*is_answer=*/false, waiter, destinations}, bytes,
@@ -94,8 +102,8 @@ void ClusterPort::serve(Packet& packet, int from_sm, Cycle now) {
 
 void ClusterPort::take_answer(const Packet& packet, Cycle now) {
   isa::deliver_answer(packet.message);
-  packet.waiter->scoreboard.arrive(packet.destinations,
-                                   {now + config_.shared.latency_cycles, Stall::kSharedMemory});
+  const Cycle ready = now + config_.cluster.answer_cycles + config_.shared.latency_cycles;
+  packet.waiter->scoreboard.arrive(packet.destinations, {ready, Stall::kSharedMemory});
   events_.work_finished(*packet.waiter);
 }
 

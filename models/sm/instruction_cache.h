@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -9,7 +10,8 @@
 namespace warpline {
 
 /// The timing of one level of instruction cache: first in, first out, with a prefetcher that runs
-/// on from the last miss. Operations are not stored in device memory, so it makes no traffic.
+/// on from each of the last few misses, as warps may be in different parts of the code. Operations
+/// are not stored in device memory, so it makes no traffic.
 class InstructionCache {
  public:
   static constexpr int kLineBytes = 128;
@@ -47,14 +49,19 @@ class InstructionCache {
     Cycle arrival = 0;
   };
 
+  struct Stream {
+    std::uint32_t next_line = 0;
+    Cycle last_arrival = 0;
+  };
+
   bool holds(const Line& line) const { return line.fill != 0 && fills_ - line.fill < capacity_; }
   void fill(std::uint32_t line, Cycle now);
 
   Shape shape_;
   std::uint64_t capacity_;
   std::uint64_t fills_ = 0;
-  std::uint32_t next_line_ = 0;
-  Cycle last_arrival_ = 0;
+  /// The one that was used last comes first.
+  std::array<Stream, 4> streams_{};
   std::vector<Line> lines_;
 };
 

@@ -46,13 +46,11 @@ struct ResidentWarp {
   AsyncGroups copies;
   AsyncGroups matrices;
   std::vector<std::pair<CompletionOrder::Ticket, std::function<void()>>> after_copies;
-  /// To be made once its fence has passed.
+  /// To be made once its fence has passed, and no sooner than that cycle.
   HostCall host_call;
-  /// Its bulk stores: which have read shared memory, which have written, and which of the two it
-  /// waits for.
-  AsyncGroups bulk_reads;
-  AsyncGroups bulk_writes;
-  const AsyncGroups* awaited_bulk = nullptr;
+  Cycle calls_host_at = 0;
+  AsyncGroups bulk_stores;
+  bool awaits_bulk_stores = false;
 
   void hold_until(Until until) { earliest = std::max(earliest, until); }
   const OperationTiming& next() const { return timings[warp->pc()]; }

@@ -18,8 +18,7 @@ SmCore::SmCore(const std::string& name, int id, const SmContext& context, Counte
       config_(context.config.sm),
       id_(id),
       cycles_per_nanosecond_(context.config.chip.sm_mhz / 1000),
-      block_setup_cycles_(context.config.chip.launch.block_setup_cycles),
-      warp_interval_cycles_(context.config.chip.launch.warp_interval_cycles),
+      launch_(context.config.chip.launch),
       load_store_(context.config, name, context.factories.l1_replacement_policies, port, *this,
                   counters),
       cluster_port_(config_, id, load_store_, *this, *this, counters),
@@ -125,7 +124,7 @@ void SmCore::start_kernel(const TimedKernel& kernel) {
   port.window = kernel.window;
   load_store_.start_kernel(kernel.occupancy().carve_out_kib);
   tma_.forget_maps();
-  parameters_ready_ = now_ + block_setup_cycles_ + config_.constant.parameter_cycles;
+  parameters_ready_ = now_ + launch_.block_setup_cycles + config_.constant.parameter_cycles;
   longest_sleep_ = 0;
   instructions_.start_kernel(kernel.code_lines(), now_);
   for (const auto& partition : partitions_)
@@ -180,8 +179,8 @@ void SmCore::start_block(const SmMail::Order& order) {
     warp.timings = kernel_->timings();
     warp.block = &block;
     warp.suspended = false;
-    warp_setup_free_at_ = std::max(warp_setup_free_at_, now_) + warp_interval_cycles_;
-    warp.earliest = {warp_setup_free_at_ + block_setup_cycles_, Stall::kBlockSetup};
+    warp_setup_free_at_ = std::max(warp_setup_free_at_, now_) + launch_.warp_interval_cycles;
+    warp.earliest = {warp_setup_free_at_ + launch_.block_setup_cycles, Stall::kBlockSetup};
     warp.scoreboard.reset(kernel_->scoreboard_entries());
     warp.scoreboard.set_ready(std::array{kernel_->parameters_entry()},
                               {parameters_ready_, Stall::kDeviceMemory});
@@ -324,7 +323,8 @@ void SmCore::hold_for_fence(ResidentWarp& warp) {
 void SmCore::fence_passed(ResidentWarp& warp) {
   if (std::exchange(warp.acquires_after_fence, false)) load_store_.invalidate_l1(now_);
   if (warp.host_call) {
-    mail.calls.push_back({now_ + 1, {std::exchange(warp.host_call, nullptr), &warp}});
+    mail.calls.push_back(
+        {std::max(now_ + 1, warp.calls_host_at), {std::exchange(warp.host_call, nullptr), &warp}});
   } else {
     release_hold(warp);
   }

@@ -137,6 +137,7 @@ class SmCore final : public isa::Machine, public WarpEvents {
   void send_in_cluster(isa::Block& sender, isa::ClusterMessage&& message) override;
   void forget_tensor_maps() override { tma_.forget_maps(); }
   void call_host(isa::Warp& warp, HostCall call) override;
+  void prepare_launches(isa::Warp& warp, int count) override;
   std::uint64_t cycle() const override { return now_; }
   std::uint64_t nanoseconds() const override;
   void sleep(isa::Warp& warp, std::uint32_t nanoseconds) override;
@@ -151,8 +152,7 @@ class SmCore final : public isa::Machine, public WarpEvents {
   const SmConfig& config_;
   const int id_;
   const double cycles_per_nanosecond_;
-  const Cycle block_setup_cycles_;
-  const Cycle warp_interval_cycles_;
+  const LaunchConfig launch_;
   Cycle now_ = 0;
   std::uint32_t steps_ = 0;
   /// Until it is set, no cycle has to ask those two whether they have work.
@@ -184,6 +184,7 @@ class SmCore final : public isa::Machine, public WarpEvents {
   bool blocks_changed_ = false;
   CompletionOrder::Ticket requests_at_last_check_ = 0;
   Cycle longest_sleep_ = 0;
+  Cycle next_fence_ = 0;
   Cycle active_since_ = 0;
   Cycle untaken_active_cycles_ = 0;
 

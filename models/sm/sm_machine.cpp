@@ -51,6 +51,12 @@ void SmCore::call_host(isa::Warp& warp, HostCall call) {
   hold_for_fence(resident(warp));
 }
 
+void SmCore::prepare_launches(isa::Warp& warp, int count) {
+  const Cycle cycles = launch_.device_call_cycles + (launch_.device_lane_cycles * (count - 1));
+  resident(warp).calls_host_at = now_ + cycles;
+  longest_sleep_ = std::max(longest_sleep_, cycles);
+}
+
 std::uint64_t SmCore::nanoseconds() const {
   return static_cast<std::uint64_t>(static_cast<double>(now_) / cycles_per_nanosecond_);
 }
@@ -77,7 +83,12 @@ void SmCore::notice_spinning(isa::Warp& warp) {
 // Within a block, the order of the load/store unit is all that a fence needs.
 void SmCore::release(isa::Warp& warp, isa::Scope scope) {
   if (scope == isa::Scope::kBlock) return;
-  resident(warp).hold_until({cluster_port_.drained_at(), Stall::kFence});
+  const LatencyConfig& latency = config_.latency;
+  const Cycle starts = std::max(now_, next_fence_);
+  next_fence_ = starts + latency.fence_interval_cycles;
+  const Cycle ends = starts + latency.fence_cycles +
+                     (scope == isa::Scope::kSystem ? latency.system_fence_cycles : 0);
+  resident(warp).hold_until({std::max(ends, cluster_port_.drained_at()), Stall::kFence});
   hold_for_fence(resident(warp));
 }
 
@@ -92,8 +103,7 @@ AsyncGroups& SmCore::groups(const isa::Warp& warp, Async kind) {
   switch (kind) {
     case Async::kCopies: return resident(warp).copies;
     case Async::kMatrices: return resident(warp).matrices;
-    case Async::kBulkReads: return resident(warp).bulk_reads;
-    default: return resident(warp).bulk_writes;
+    default: return resident(warp).bulk_stores;
   }
 }
 
@@ -101,9 +111,7 @@ void SmCore::commit_group(isa::Warp& warp, Async kind) { groups(warp, kind).comm
 
 void SmCore::wait_for_groups(isa::Warp& warp, Async kind, std::uint32_t newest) {
   groups(warp, kind).wait_for_all_but(newest);
-  if (kind == Async::kBulkReads || kind == Async::kBulkWrites) {
-    TmaUnit::hold_for(resident(warp), groups(warp, kind));
-  }
+  if (kind == Async::kBulkReads || kind == Async::kBulkWrites) TmaUnit::hold(resident(warp));
 }
 
 void SmCore::after_copies(isa::Warp& threads, const std::function<void()>& action) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 namespace warpline {
 namespace {
@@ -9,12 +10,14 @@ namespace {
 /// A set holds one KiB.
 constexpr int kWays = 8;
 constexpr int kMisses = 64;
+constexpr int kQuad = 4;
 
 }  // namespace
 
 TextureUnit::TextureUnit(const TextureConfig& config, const ReplacementFactory& policies,
                          SmPort& port, CounterSet& counters)
     : config_(config),
+      free_at_(config.pipes),
       filter_cycles_(
           counters.add("texture.filter_cycles", "Cycles in which a texture unit was busy.")),
       texels_(counters.add("texture.texels", "Texels that samples were made from.")) {
@@ -31,12 +34,22 @@ TextureUnit::TextureUnit(const TextureConfig& config, const ReplacementFactory& 
 }
 
 Cycle TextureUnit::accept(const isa::DeviceAccess& access, Cycle now) {
-  const int rate = config_.texels_per_cycle;
-  const int cycles = access.texels.passes * ((isa::kWarpSize + rate - 1) / rate);
-  free_at_ = std::max(free_at_, now) + cycles;
+  using Mode = isa::DeviceAccess::Texels::Mode;
+  const Mode mode = access.texels.mode;
+  const int rate =
+      std::max(config_.texels_per_cycle, mode == Mode::kByIndex ? config_.fetches_per_cycle : 0);
+  const double passes = access.texels.passes + (access.texels.strays * config_.stray_passes);
+  const auto cycles = static_cast<int>(std::ceil(passes * kQuad / rate));
   filter_cycles_ += cycles;
   texels_ += std::popcount(access.lanes);
-  return free_at_ + config_.latency_cycles;
+  // The other taps of a sample follow its first, and are ready with it.
+  if (cycles == 0) return newest_ready_;
+  Cycle& free_at = *std::ranges::min_element(free_at_);
+  free_at = std::max(free_at, now) + static_cast<Cycle>(cycles) * config_.pipes;
+  newest_ready_ = free_at + config_.latency_cycles +
+                  (mode != Mode::kByIndex ? config_.coordinate_cycles : 0) +
+                  (mode == Mode::kBlended ? config_.blend_cycles : 0);
+  return newest_ready_;
 }
 
 }  // namespace warpline

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "models/base/config/sm_config.h"
 #include "models/sm/read_cache.h"
@@ -23,7 +24,9 @@ class TextureUnit {
  private:
   const TextureConfig& config_;
   std::unique_ptr<ReadCache> cache_;
-  Cycle free_at_ = 0;
+  /// For each pipe.
+  std::vector<Cycle> free_at_;
+  Cycle newest_ready_ = 0;
   Counter& filter_cycles_;
   Counter& texels_;
 };

@@ -35,6 +35,7 @@ TmaUnit::TmaUnit(const TmaConfig& config, SmPort& port, LoadStoreUnit& load_stor
     : load_store_(load_store),
       latency_(config.latency_cycles),
       request_time_(Throttle::duration(config.request_cycles)),
+      store_bytes_per_cycle_(config.store_bytes_per_cycle),
       port_(port),
       cluster_(cluster),
       machine_(machine),
@@ -52,16 +53,15 @@ void TmaUnit::start(ResidentWarp& warp, BulkCopy copy, Cycle now) {
   ++warp.block->in_flight;
   if (job.copy.kind != Kind::kPrefetch && job.copy.kind != Kind::kMapPrefetch) ++copies_;
   if (job.copy.kind == Kind::kStore) {
-    job.ticket = warp.bulk_writes.start();
-    warp.bulk_reads.start();
+    job.ticket = warp.bulk_stores.start();
     ++warp.block->in_flight;
   }
   schedule();
 }
 
-void TmaUnit::hold_for(ResidentWarp& warp, const AsyncGroups& groups) {
-  if (!groups.is_waiting()) return;
-  warp.awaited_bulk = &groups;
+void TmaUnit::hold(ResidentWarp& warp) {
+  if (!warp.bulk_stores.is_waiting()) return;
+  warp.awaits_bulk_stores = true;
   ++warp.holds;
 }
 
@@ -81,11 +81,8 @@ void TmaUnit::tick(Cycle now) {
     if (job->pieces_sent < job->copy.pieces.size()) move_line(job, now);
     if (job->pieces_sent < job->copy.pieces.size()) continue;
     queue_.pop_front();
-    if (job->copy.kind == Kind::kStore) {
-      job->warp->bulk_reads.finish(job->ticket);
-      report(*job->warp, now);
-    }
-    finish_if_complete(*job, now);
+    if (job->copy.kind == Kind::kStore) finish_reading(*job);
+    finish_if_complete(*job);
   }
 }
 
@@ -124,7 +121,9 @@ void TmaUnit::move_line(const std::shared_ptr<Job>& job, Cycle now) {
   const BulkCopy& copy = job->copy;
   const Pieces pieces = first_line(copy, Pieces(copy.pieces).subspan(job->pieces_sent));
   job->pieces_sent += pieces.size();
-  pace_.book(now, request_time_);
+  const auto stored =
+      static_cast<double>(copy.kind == Kind::kStore ? pieces.size() * BulkCopy::kPieceBytes : 0);
+  pace_.book(now, std::max(request_time_, Throttle::duration(stored / store_bytes_per_cycle_)));
   if (copy.kind == Kind::kForward || pieces.front().bytes == 0) {
     land(*job, pieces, job->warp->block->block.shared_memory().data(), 0, now);
     return;
@@ -195,7 +194,7 @@ void TmaUnit::receive(const MemoryPayload& response, Cycle now) {
   Job& job = *purpose.job;
   if (job.copy.kind == Kind::kLoad) land(job, purpose.pieces, response.line(), line, now);
   --job.unanswered;
-  finish_if_complete(job, now);
+  finish_if_complete(job);
 }
 
 void TmaUnit::land(const Job& job, Pieces pieces, const std::uint8_t* memory,
@@ -204,19 +203,21 @@ void TmaUnit::land(const Job& job, Pieces pieces, const std::uint8_t* memory,
   isa::land(job.copy, pieces, memory, memory_address, job.warp->block->block, machine_);
 }
 
-void TmaUnit::finish_if_complete(const Job& job, Cycle now) {
-  if (job.unanswered > 0 || job.pieces_sent < job.copy.pieces.size()) return;
-  if (job.copy.kind == Kind::kStore) job.warp->bulk_writes.finish(job.ticket);
-  report(*job.warp, now);
-}
-
-void TmaUnit::report(ResidentWarp& warp, Cycle now) {
-  if (warp.awaited_bulk != nullptr && !warp.awaited_bulk->is_waiting()) {
-    warp.awaited_bulk = nullptr;
+void TmaUnit::finish_reading(const Job& store) {
+  ResidentWarp& warp = *store.warp;
+  warp.bulk_stores.finish(store.ticket);
+  if (warp.awaits_bulk_stores && !warp.bulk_stores.is_waiting()) {
+    warp.awaits_bulk_stores = false;
     --warp.holds;
-    warp.hold_until({now, Stall::kDeviceMemory});
+    warp.hold_until({pace_.free_at(), Stall::kDeviceMemory});
   }
   events_.work_finished(warp);
+}
+
+void TmaUnit::finish_if_complete(const Job& job) {
+  if (job.unanswered == 0 && job.pieces_sent == job.copy.pieces.size()) {
+    events_.work_finished(*job.warp);
+  }
 }
 
 }  // namespace warpline

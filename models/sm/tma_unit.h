@@ -21,8 +21,8 @@ class TmaUnit {
           CounterSet& counters);
 
   void start(ResidentWarp& warp, isa::BulkCopy copy, Cycle now);
-  /// Holds a warp back until `groups`, which are its own, no longer wait.
-  static void hold_for(ResidentWarp& warp, const AsyncGroups& groups);
+  /// Holds a warp back for as long as its groups of stores wait.
+  static void hold(ResidentWarp& warp);
   /// The maps that it has fetched are not coherent with memory.
   void forget_maps() { maps_.clear(); }
 
@@ -48,7 +48,7 @@ class TmaUnit {
     bool is_planned = false;
     std::size_t pieces_sent = 0;
     int unanswered = 0;
-    /// A store's place in its warp's groups, the same for reads and writes.
+    /// A store's place in its warp's groups.
     CompletionOrder::Ticket ticket = 0;
   };
   /// What a request is for: some pieces of a job, or a line of a map.
@@ -67,13 +67,14 @@ class TmaUnit {
   void send(MemoryPayload& request, Purpose purpose, Cycle now);
   void land(const Job& job, Pieces pieces, const std::uint8_t* memory, std::uint64_t memory_address,
             Cycle now);
-  void finish_if_complete(const Job& job, Cycle now);
-  void report(ResidentWarp& warp, Cycle now);
+  void finish_reading(const Job& store);
+  void finish_if_complete(const Job& job);
 
   Cycle due_ = kNever;
   LoadStoreUnit& load_store_;
   const Cycle latency_;
   const Throttle::Duration request_time_;
+  const double store_bytes_per_cycle_;
   SmPort& port_;
   const ClusterPort& cluster_;
   isa::Machine& machine_;

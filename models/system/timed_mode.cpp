@@ -139,6 +139,7 @@ class TimedEngine final : public Engine, private PageDirectory {
                                ? ready.occupancy.blocks
                                : static_cast<int>((ready.resident_blocks + sms - 1) / sms);
     on_gpu.priority = ready.priority;
+    on_gpu.extra_overhead = ready.record.depth > 0 ? config.chip.launch.device_start_cycles : 0;
     on_gpu.most_cycles = options_.max_cycles;
     on_gpu.progress = [this, &running, &gpu] {
       if (!options_.progress) return;

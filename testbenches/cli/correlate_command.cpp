@@ -128,6 +128,8 @@ RecordedJob load_recording(const fs::path& folder, const CorrelateRequest& reque
         recorded.job.launches[i].sm_mhz = mhz;
       }
     }
+    // The recording leaves out the sectors of textures and surfaces, which the model's L1 counts.
+    if (!recorded.job.textures.empty()) recorded.correlation.silicon[kL1Sectors] = 0;
     recorded.gpu = load_gpu(
         request.gpu.empty() ? recording.value("gpu", std::string(kDefaultGpu)) : request.gpu,
         request.overrides);

@@ -48,6 +48,12 @@ TensorMap::Swizzle read_swizzle(const toml::node& node) {
   return static_cast<TensorMap::Swizzle>(std::countr_zero(bytes / 16));
 }
 
+TensorMap::Interleave read_interleave(const toml::node* node) {
+  const std::int64_t bytes = node != nullptr ? as_integer(*node, "interleave", 0, kMostWord) : 0;
+  if (bytes != 0 && bytes != 16 && bytes != 32) fail_as_not(*node, "interleave", "0, 16 or 32");
+  return static_cast<TensorMap::Interleave>(bytes / 16);
+}
+
 template <class List>
 void read_list(const toml::node& node, std::string_view what, std::size_t count, std::int64_t most,
                List& list) {
@@ -74,7 +80,7 @@ void read_shape(const toml::table& table, const std::string& what, TensorMap& ma
     read_list(*node, "strides", rank - 1, kMostStride, map.strides);
     return;
   }
-  std::uint64_t stride = map.element_bytes();
+  std::uint64_t stride = map.unit_bytes();
   for (std::size_t axis = 1; axis < rank; ++axis) {
     map.strides[axis - 1] = stride = static_cast<std::uint64_t>(
         std::min<long double>(static_cast<long double>(stride) * map.sizes[axis - 1], kMostStride));
@@ -89,13 +95,15 @@ void add_tensor_map(Job& job, const std::string& name, const toml::node& node,
   const toml::table& table = as_table(node, what);
   check_name(job, name, node);
   check_keys(table,
-             {"buffer", "type", "sizes", "strides", "box", "element_strides", "swizzle", "fill"},
+             {"buffer", "type", "sizes", "strides", "box", "element_strides", "interleave",
+              "swizzle", "fill"},
              what);
   const JobArgument::Pointer tensor = read_pointer(required(table, "buffer", what));
   const JobBuffer& buffer = job.buffers[tensor.buffer];
 
   // Buffers are aligned, so the offset stands for the address until there is one.
   TensorMap map{.address = tensor.offset, .type = read_type(table.get("type"), buffer.type)};
+  map.interleave = read_interleave(table.get("interleave"));
   read_shape(table, what, map);
   if (const toml::node* swizzle = table.get("swizzle")) map.swizzle = read_swizzle(*swizzle);
   if (const toml::node* fill = table.get("fill")) {

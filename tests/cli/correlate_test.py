@@ -52,6 +52,17 @@ class Accuracy(ProgramTestCase):
             with self.subTest(name):
                 self.assertLess(abs(job["cycles"]["error"]), 0.1)
 
+    def test_a_warp_specialised_gemm_stays_within_fifteen_percent_of_silicon(self):
+        folders = ("examples/tma-gemm", "silicon/features/tma-gemm-1024x1024x1024")
+        folders = [str(ROOT / "testbenches" / folder) for folder in folders]
+        self.warpline("correlate", *folders, "--stats=out.json")
+
+        jobs = json.loads((self.folder / "out.json").read_text())["jobs"]
+        self.assertEqual(len(jobs), 2)
+        for name, job in jobs.items():
+            with self.subTest(name):
+                self.assertLess(abs(job["cycles"]["error"]), 0.15)
+
     def test_quick_microbenchmarks_stay_within_ten_percent_of_silicon(self):
         names = ["bandwidth-l1", "barrier", "launch-floor", "launch-rate", "op-ex2"]
         names += ["op-div-f32", "op-div-f64", "op-ffma", "op-imad", "op-loop", "op-mma-f16"]

@@ -24,6 +24,7 @@ cuda_program(timing SOURCES timing.cu OPTIONS -cudart shared -arch=sm_75 -Xfatbi
 cuda_program(linked SOURCES linked_main.cu linked_part.cu
              OPTIONS -cudart shared -arch=sm_80 -rdc=true -lineinfo --default-stream per-thread)
 cuda_program(device_features SOURCES device_features.cu OPTIONS -cudart shared -arch=sm_75 -rdc=true)
+cuda_program(device_objects SOURCES device_objects.cu OPTIONS -cudart shared -arch=sm_90)
 cuda_program(sanitized SOURCES features.cu OPTIONS -cudart shared -arch=sm_90 -Xcompiler -fsanitize=address)
 cuda_program(static SOURCES empty.cu)
 cuda_program(no_ptx SOURCES empty.cu OPTIONS -cudart shared -gencode arch=compute_86,code=sm_86)

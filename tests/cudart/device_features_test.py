@@ -14,6 +14,9 @@ class DeviceFeatures(ExecTestCase):
             self.section("textures", "--mode", mode, *SMALL)
             self.assertEqual(len(self.stats()["launches"]), 2)
 
+    def test_objects_limits_and_refusals_are_those_of_an_h100(self):
+        self.assert_prints_as_h100("device_objects")
+
     def test_device_launches_keep_their_order(self):
         for options in (("--mode=functional",), (), ("--timed=1",)):
             result = self.section("nested", *SMALL, *options)

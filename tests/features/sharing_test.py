@@ -4,7 +4,7 @@ import re
 import struct
 import zlib
 
-from feature_harness import MODES, FeatureTestCase, example, without_checks
+from feature_harness import MODES, ROOT, FeatureTestCase, example, without_checks
 
 LAUNCH = re.compile(r"\[\[launch\]\]\n(?:.+\n)+\n")
 MIG_LINE = 'mig = ["1g.10gb", "1g.10gb"]'
@@ -105,6 +105,13 @@ class Mps(FeatureTestCase):
         (launch,) = self.run_job(alone(example("mps.toml")))
         busy_sms = launch["counters"]["sm.active_cycles"] / launch["active_cycles"]
         self.assertTrue(14 < busy_sms <= 16, busy_sms)
+
+    def test_a_share_is_rounded_as_on_an_h100(self):
+        job = alone(example("mps.toml")).replace("grid = [128]", "grid = [1056]\ncooperative = true")
+        for line in (ROOT / "testbenches/silicon/programs/mps.txt").read_text().splitlines():
+            percent, _, sms = line.split()[:3]
+            if percent != "100":
+                self.assert_refused(f"has {sms} SMs", job.replace("12.5", percent.split("-")[0]))
 
     def test_a_client_cannot_reach_the_memory_of_another(self):
         for mode in MODES:

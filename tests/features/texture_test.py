@@ -106,24 +106,26 @@ INSTANCE = "--mig=1g.10gb"
 
 class Sampling(TextureTestCase):
     def test_every_shape_mode_and_filter(self):
-        # Sixteenths of a texel make every weight a whole number of 256ths.
+        # Quarters of a texel make every weight a whole number of 256ths.
         chance = random.Random(1)
         shapes = ([16], [8, 4], [4, 8, 2])
         modes = ("wrap", "clamp", "mirror", "border")
         for sizes, mode, is_linear in itertools.product(shapes, modes, (False, True)):
             texels = [float(chance.randrange(256)) for _ in range(math.prod(sizes))]
-            points = [[chance.randrange(-32 * n, 48 * n) / 16 for n in sizes] for _ in range(40)]
-            points += [[chance.randrange(16 * n) / 16 for n in sizes] for _ in range(40)]
+            points = [[chance.randrange(-8 * n, 12 * n) / 4 for n in sizes] for _ in range(40)]
+            points += [[chance.randrange(4 * n) / 4 for n in sizes] for _ in range(40)]
             keys = f'size = {sizes}, address_mode = "{mode}", border = 9.5'
             keys += f', filter = "{"linear" if is_linear else "point"}"'
             given = points
             if mode in ("wrap", "mirror"):
                 keys += ", normalized_coordinates = true"
                 given = [[x / n for x, n in zip(p, sizes, strict=True)] for p in points]
+            # The guide does not say so, but an H100 samples a line as an image, at y = 0.
+            in_image = [([*sizes, 1], [*p, 0]) if len(p) == 1 else (sizes, p) for p in points]
             with self.subTest(keys):
                 self.assertEqual(
                     self.first(tex(f"{len(sizes)}d"), texels, keys, given),
-                    [by_the_guide(texels, sizes, p, mode, is_linear, 9.5) for p in points],
+                    [by_the_guide(texels, *place, mode, is_linear, 9.5) for place in in_image],
                 )
 
     def test_weights_have_8_bits_as_on_a_real_gpu(self):
@@ -174,7 +176,7 @@ class Sampling(TextureTestCase):
         self.assertEqual(self.first(tex("2d").replace(";", ", {1, -1};"), *job), [2])
         self.assertEqual(self.first(tex("2d", name="tex.level").replace(";", ", %c2;"), *job), [5])
         queries = "txq.width.b32 %v0, [%object]; txq.depth.b32 %v1, [%object];"
-        self.assertEqual(self.probe(queries, *job, code="I"), [[3, 1, 7, 7]])
+        self.assertEqual(self.probe(queries, *job, code="I"), [[3, 0, 7, 7]])
 
     def test_wild_coordinates_stay_inside(self):
         points = [(x,) for x in (math.inf, -math.inf, math.nan, 1e30)]

@@ -179,7 +179,7 @@ class Launches(HopperTestCase):
         in_fours("mov.u32 %r2, %smid; st.global.u32 [%mine], %r2;", 30, 1).write(self.folder)
         job = self.folder / "job.toml"
         job.write_text("mps = [50]\n" + job.read_text())
-        self.warpline(".", *SMALL)
+        self.warpline(".", *SMALL, "--set=mps.least_sms=1")
         self.assertIn(len(set(words(self.result())[:120])), range(4, 8))
 
     def test_share_the_gpu_with_those_of_other_streams(self):

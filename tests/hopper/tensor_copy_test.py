@@ -67,8 +67,11 @@ class Copy:
             + (f"element_strides = {self.steps}" if self.steps else "")
         )
 
-    def elements(self) -> Iterator[tuple[int, int | None]]:
+    def elements(self, stores: bool = False) -> Iterator[tuple[int, int | None]]:
         """Where each element of the box is in shared memory, and in the tensor if it is inside."""
+        # An H100 stores whole pieces of 16 bytes, past the end of a row too.
+        piece = 16 // self.width if stores else 1
+        sizes = [math.ceil(self.sizes[0] / piece) * piece, *self.sizes[1:]]
         steps = [1, *self.steps[1:]] if self.steps else [1] * len(self.box)
         axes = [range(c, c + n, s) for c, n, s in zip(self.corner, self.box, steps, strict=True)]
         pattern = SWIZZLES[self.swizzle]
@@ -76,7 +79,7 @@ class Copy:
             index = backwards[::-1]
             line, byte = divmod(self.shared + count * self.width, 128)
             shared = line * 128 + pattern[line % len(pattern)].index(str(byte // 16)) * 16
-            inside = all(0 <= i < size for i, size in zip(index, self.sizes, strict=True))
+            inside = all(0 <= i < size for i, size in zip(index, sizes, strict=True))
             offset = sum(i * stride for i, stride in zip(index, self.strides, strict=True))
             yield shared + byte % 16, offset if inside else None
 
@@ -156,7 +159,7 @@ class Loads(HopperTestCase):
     def test_round_tf32_to_nearest_even(self):
         given = [0x3F801000, 0x3F803000, 0x3F801001, 0x7FC00001]
         case = replace(Copy("tf32", [4], [4], [0]).load_case(), data=struct.pack("<4I", *given))
-        self.assert_gives(case, [0x3F800000, 0x3F804000, 0x3F802000, 0x7FC00001])
+        self.assert_gives(case, [0x3F800000, 0x3F804000, 0x3F802000, 0x7FFFE000])
 
     def test_multicast_reaches_the_ranks_of_its_mask_with_one_read(self):
         load = PLAIN.load(".multicast::cluster.L2::cache_hint", ", %mask, %rd1")
@@ -191,15 +194,15 @@ class Loads(HopperTestCase):
 
 
 class Stores(HopperTestCase):
-    def test_write_only_what_is_inside_the_tensor(self):
+    def test_write_only_the_pieces_that_start_inside_the_tensor(self):
         for copy in INSIDE_OR_BEYOND:
             with self.subTest(copy):
                 tile, before = noise(4096), noise(copy.tensor_bytes, seed=2)
                 after = bytearray(before)
-                for shared, offset in copy.elements():
+                for shared, offset in copy.elements(stores=True):
                     if offset is not None:
                         after[offset : offset + copy.width] = tile[shared : shared + copy.width]
-                self.assert_gives(copy.store_case(tile, before), bytes(after))
+                self.assert_gives(copy.store_case(tile, before), bytes(after[: len(before)]))
 
     def test_reduce_in_the_type_of_the_map(self):
         for name, code, reduction, combine in (
@@ -215,12 +218,18 @@ class Stores(HopperTestCase):
                 tile = [numbers.randint(low, 500) for _ in range(64)]
                 before = [numbers.randint(low, 500) for _ in range(copy.tensor_bytes // copy.width)]
                 after = list(before)
-                for shared, offset in copy.elements():
+                for shared, offset in copy.elements(stores=True):
                     if offset is not None:
                         at = offset // copy.width
                         after[at] = combine(before[at], tile[shared // copy.width])
                 packed = [struct.pack(f"<{len(v)}{code}", *v) for v in (tile, before, after)]
                 self.assert_gives(copy.store_case(packed[0], packed[1], reduction), packed[2])
+
+    def test_that_a_whole_warp_asks_for_are_made_once_unless_they_reduce(self):
+        for reduction, copies in (("", 1), (".add", 32)):
+            case = PLAIN.store_case(noise(512), bytes(PLAIN.tensor_bytes), reduction)
+            self.run_timed(replace(case, body=case.body.replace(f"{WAIT} @%leader", WAIT)))
+            self.assertEqual(self.launch()["counters"]["tma.write_bytes"], copies * 512)
 
     def test_have_read_their_source_after_a_wait_for_reads_and_written_after_a_full_one(self):
         body = """st.shared.u32 [tile], 7; ld.global.u32 %r3, [%out];
@@ -260,6 +269,8 @@ class Mistakes(HopperTestCase):
             (replace(PLAIN, fill="nan").load_case(), "only a floating-point type"),
             (replace(plain, tensor_map='buffer="data"\nsizes=[20,2]\nbox=[16,2]'), "is 20 bytes"),
             (replace(plain, tensor_map='buffer="data"\nsizes=[32,2]\nbox=[16]'), "needs 2 numbers"),
+            (replace(plain, tensor_map=plain.tensor_map + "interleave = 16"), "at least 3 axes"),
+            (replace(plain, tensor_map=plain.tensor_map + "interleave = 8"), "0, 16 or 32"),
             (replace(plain, body=PLAIN.load(".im2col")), "im2col mode is not supported"),
             (replace(plain, body=replace(PLAIN, corner=[0]).load()), "1 coordinates, and needs 2"),
         ):

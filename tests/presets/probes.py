@@ -152,7 +152,8 @@ def clusters() -> Job:
     """Two blocks write to each other's shared memory, and each then stores its own in bulk."""
     sync = "barrier.cluster.arrive; barrier.cluster.wait;"
     body = f"""{sync} mov.u32 %r3, tile; mad.lo.u32 %r3, %r0, 4, %r3; xor.b32 %r4, %r1, 1;
-      mapa.shared::cluster.u32 %r3, %r3, %r4; st.shared::cluster.u32 [%r3], %index; {sync}
+      mapa.shared::cluster.u32 %r3, %r3, %r4; st.shared::cluster.u32 [%r3], %index;
+      ld.shared::cluster.u32 %r4, [%r3]; st.shared::cluster.u32 [%r3], %r4; {sync}
       setp.ne.u32 %p0, %r0, 0; @%p0 ret; mad.wide.u32 %rd0, %r1, 1024, %out;
       cp.async.bulk.global.shared::cta.bulk_group [%rd0], [tile], 1024;
       cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;
@@ -173,14 +174,23 @@ def calls() -> Job:
 
 
 def textures() -> Job:
-    """The first object's handle is 1."""
+    """A read by index, and then blended samples far apart. Handles count from 1."""
     body = f"""{OWN_WORD} mov.u64 %rd2, 1;
-      tex.1d.v4.u32.s32 {registers("%r", 4, 4)}, [%rd2, {{%index}}]; st.global.u32 [%out], %r4;"""
-    return Job([Kernel(body, 256)], more_tables='[textures.data]\nbuffer = "data"\n')
+      tex.1d.v4.u32.s32 {registers("%r", 4, 4)}, [%rd2, {{%index}}]; mad.lo.u32 %r4, %r0, 9, %r4;
+      cvt.rn.f32.u32 %f4, %r4; mov.u64 %rd2, 2;
+      {f"tex.1d.v4.f32.f32 {registers('%f', 0, 4)}, [%rd2, {{%f4}}]; add.f32 %f4, %f4, %f0;" * 3}
+      st.global.f32 [%out], %f4;"""
+    tables = """[textures.by_index]\nbuffer = "data"\n[buffers.line]\ntype = "f32"\ncount = 4096
+      [textures.line]\nbuffer = "line"\nsize = 4096\nfilter = "linear"\n"""
+    return Job([Kernel(body), Kernel(body, 256)], more_tables=tables)
+
+
+def fences() -> Job:
+    return Job([Kernel("membar.gl; membar.sys; st.global.u32 [%out], %r0;", 128)])
 
 
 def nested_launches() -> Job:
-    """A kernel that launches the one before it twice."""
+    """Two threads that each launch the kernel before theirs."""
     declarations = """
       .extern .func (.param .b64 r) cudaGetParameterBuffer(.param .b64 a, .param .b64 b);
       .extern .func (.param .b32 r) cudaLaunchDevice(.param .b64 f, .param .b64 p,
@@ -189,14 +199,14 @@ def nested_launches() -> Job:
       st.param.b32 [one], 1; st.param.b32 [one + 4], 1; st.param.b32 [one + 8], 1;
       call (%rd1), cudaGetParameterBuffer, (8, 16); mov.u64 %rd2, kernel0;
       call (%r3), cudaLaunchDevice, (%rd2, %rd1, one, one, 0, 0); }"""
-    return Job([Kernel("", 1), Kernel(launch * 2, 1)], declarations=declarations)
+    return Job([Kernel("", 1), Kernel(launch, 2)], declarations=declarations)
 
 
 def tuned_memory() -> Job:
     """It needs compression, a set-aside and MPS."""
     job = traffic()
     job.data_contents += "\ncompressible = true"
-    job.top_keys = "l2_set_aside_bytes = 90_000\nmps = [100, 100]"
+    job.top_keys = "l2_set_aside_bytes = 80_000\nmps = [25, 100]"
     return job
 
 

@@ -24,7 +24,8 @@ SMALL_CHIP = {
 # The probes to try, by the start of a setting's name, with the likeliest first.
 PROBES: dict[tuple[str, ...], list[Probe]] = {
     ("texture.",): [probes.textures],
-    ("launch.nested",): [probes.nested_launches],
+    ("launch.nested", "launch.device_"): [probes.nested_launches],
+    ("latency.fence", "latency.system_fence"): [probes.fences],
     ("mig.",): [probes.instance],
     ("mps.", "dram.compression", "l2.persisting"): [probes.tuned_memory],
     ("energy.",): [probes.arithmetic, probes.products, probes.peer_stores],
@@ -119,8 +120,8 @@ MAY_FAULT = ("sm.reconvergence", "launch.livelock_cycles", "lowering.stack_bytes
 MAY_FAULT += ("link.cut_at_ns", "link.outage_rate")
 MAY_FAULT += ("ecc.double_bit_share", "launch.nested_launches")
 
-# These act on CUDA programs: see Concurrency, Time and ManagedMemory in tests/cudart.
-OF_PROGRAMS = ("runtime.",)
+# These act on programs: see Concurrency, Time, ManagedMemory and DeviceFeatures in tests/cudart.
+OF_PROGRAMS = ("runtime.", "l2.initial_persisting_ways")
 
 # These name something of the user's, so all that a test can see is that it is looked for.
 LOOKED_UP = ("l2.model", "dram.model", "tensor.rtl_library", "link.model")

@@ -25,7 +25,7 @@ foreach(file IN LISTS workloads)
   endif()
 endforeach()
 
-foreach(set more-workloads held-out)
+foreach(set more-workloads held-out features)
   file(GLOB jobs CONFIGURE_DEPENDS ${testbenches}/silicon/${set}/*/job.toml)
   foreach(file IN LISTS jobs)
     cmake_path(GET file PARENT_PATH job)

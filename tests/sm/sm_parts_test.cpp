@@ -134,6 +134,20 @@ TEST(InstructionCache, StreamsStraightLineCodeAndKeepsWhatFits) {
   EXPECT_EQ(fetch(0, 200), 300U) << "eight lines have come since";
 }
 
+TEST(InstructionCache, PrefetchesForWarpsInDifferentPartsOfTheCode) {
+  InstructionCache cache({.size_kib = 32, .miss_cycles = 100, .line_cycles = 10});
+  const auto fetch = [&](std::uint32_t line, Cycle now) {
+    return cache.fetch(line, now, [] { return Cycle{0}; });
+  };
+  cache.start_kernel(200, 0);
+
+  for (std::uint32_t step = 0; step < 5; ++step) {
+    EXPECT_EQ(fetch(step, 0), 10 + (10 * step));
+    EXPECT_EQ(fetch(50 + step, 0), 100 + (10 * step));
+    EXPECT_EQ(fetch(100 + step, 0), 100 + (10 * step));
+  }
+}
+
 isa::Operation fma_of(std::initializer_list<std::uint32_t> registers) {
   isa::Operation operation;
   operation.cost.pipe = isa::Pipe::kFp32;

@@ -58,6 +58,12 @@ void describe_launch(SettingTable& table, LaunchConfig& config) {
   table.add("launch.nested_launches", config.nested_launches, {0, 16777216},
             "The most unfinished launches that kernels have made; 0 for a GPU without dynamic "
             "parallelism.");
+  table.add("launch.device_call_cycles", config.device_call_cycles, {0, 1000000},
+            "Cycles that a thread spends in launching a kernel.");
+  table.add("launch.device_lane_cycles", config.device_lane_cycles, {0, 1000000},
+            "More cycles for each other thread of its warp that launches one with it.");
+  table.add("launch.device_start_cycles", config.device_start_cycles, {0, 1000000},
+            "What such a kernel takes to start, beyond launch.overhead_cycles.");
   table.add("launch.livelock_cycles", config.livelock_cycles, {1000, 2147483647},
             "A launch in which no value changes for this long is stopped as hung.");
 }

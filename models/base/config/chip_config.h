@@ -46,6 +46,9 @@ struct LaunchConfig {
   int cluster_blocks = 8;
   int nested_launches = 65536;
   int livelock_cycles = 200000;
+  int device_call_cycles = 0;
+  int device_lane_cycles = 0;
+  int device_start_cycles = 0;
 };
 
 /// How PTX becomes machine operations.

@@ -75,6 +75,8 @@ void describe_l2(SettingTable& table, L2Config& l2) {
             "Lines that a slice may be writing back or recalling from the other half");
   table.add("l2.persisting_ways", l2.persisting_ways, {0, 1023},
             "The most ways that can be set aside for persisting data; 0 for no residency control");
+  table.add("l2.initial_persisting_ways", l2.initial_persisting_ways, {0, 1023},
+            "Those of them that are set aside when a CUDA program starts");
   table.add("l2.model", l2.model, "The implementation of the slices");
   table.add("l2.replacement", l2.replacement,
             "The replacement policy: lru, near-lru, fifo or random");

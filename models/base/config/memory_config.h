@@ -48,11 +48,15 @@ struct L2Config {
   std::string model = "cache";
   std::string replacement = "lru";
   std::string address_hash = "mixed";
+  int initial_persisting_ways = 0;
 
   std::uint64_t way_bytes() const { return std::uint64_t{1024} * size_kib / ways; }
   /// At least one way stays free for other data.
   std::uint64_t most_persisting_bytes() const {
     return way_bytes() * std::min(persisting_ways, ways - 1);
+  }
+  std::uint64_t initial_persisting_bytes() const {
+    return std::min(way_bytes() * initial_persisting_ways, most_persisting_bytes());
   }
 };
 

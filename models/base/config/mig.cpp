@@ -197,7 +197,10 @@ SystemConfig with_mps(SystemConfig system, const std::vector<double>& percents,
       throw InputError(
           where, fmt::format("a client has above 0% of the SMs, and up to 100%, not {}", percent));
     }
-    system.client_sms.push_back(std::max(static_cast<int>(gpu.chip.sms() * percent / 100), 1));
+    const int sms = gpu.chip.sms();
+    const int share = static_cast<int>(sms * percent / 100);
+    const int in_whole_tpcs = share == sms ? sms : share - (share % gpu.chip.sms_per_tpc);
+    system.client_sms.push_back(std::min(std::max(in_whole_tpcs, gpu.sharing.mps_least_sms), sms));
   }
   return system;
 }

@@ -15,6 +15,8 @@ void describe(SettingTable& table, SharingConfig& config) {
   table.add("mig.l2_eighths", config.mig_l2_eighths, kEighths, "Its eighths of the L2's slices.");
   table.add("mps.clients", config.mps_clients, {0, 60},
             "The most MPS clients, each with its own address space; 0 for a GPU without.");
+  table.add("mps.least_sms", config.mps_least_sms, {1, 2048},
+            "The SMs that a client may use however small its share.");
 }
 
 void check(const SharingConfig& config, std::vector<SettingConflict>& conflicts) {

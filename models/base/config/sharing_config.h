@@ -17,6 +17,7 @@ struct SharingConfig {
   std::vector<int> mig_dram_eighths;
   std::vector<int> mig_l2_eighths;
   int mps_clients = 48;
+  int mps_least_sms = 1;
 };
 
 void describe(SettingTable& table, SharingConfig& config);

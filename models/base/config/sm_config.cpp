@@ -57,6 +57,13 @@ void describe_latency(SettingTable& table, LatencyConfig& config) {
             "Cycles before a warp goes on after a taken branch.");
   table.add("latency.divergence_cycles", config.divergence_cycles, {0, 10000},
             "Extra cycles each time that a warp's lanes part, take turns or rejoin.");
+  table.add(
+      "latency.fence_cycles", config.fence_cycles, {0, 10000},
+      "The least that a fence or a release beyond the block takes, with nothing to wait for.");
+  table.add("latency.system_fence_cycles", config.system_fence_cycles, {0, 10000},
+            "What it takes more if its scope is the system.");
+  table.add("latency.fence_interval_cycles", config.fence_interval_cycles, {0, 10000},
+            "Cycles between the starts of two such fences in an SM.");
   table.add("latency.barrier_cycles", config.barrier_cycles, {1, 10000},
             "Cycles from counting the last arrival at a barrier until its warps go on.");
   table.add("latency.barrier_cycles_per_warp", config.barrier_cycles_per_warp, {0, 100},
@@ -154,7 +161,18 @@ void describe_texture(SettingTable& table, TextureConfig& config) {
             "Samples of 32 bits or less that an SM filters in a cycle. Wider texels take more in "
             "proportion, and 3-D filtering twice as much.");
   table.add("texture.latency_cycles", config.latency_cycles, {1, 10000},
-            "Cycles until a sample that hit the cache can be used.");
+            "Cycles from the end of its filtering until a texel that hit the cache can be used.");
+  table.add("texture.coordinate_cycles", config.coordinate_cycles, {0, 10000},
+            "More cycles if its coordinates are floats, and not an index.");
+  table.add("texture.blend_cycles", config.blend_cycles, {0, 10000},
+            "More cycles again if a sample is made from several texels.");
+  table.add("texture.fetches_per_cycle", config.fetches_per_cycle, {0, 32},
+            "Texels that an SM reads by index in a cycle, if that is more than it filters.");
+  table.add("texture.pipes", config.pipes, {1, 8},
+            "Pipes that share those rates. A warp's samples all go through one.");
+  table.add(
+      "texture.stray_passes", config.stray_passes, {0, 16},
+      "More passes through the filter for a lane that samples far from the others of its quad.");
   table.add("texture.cache_kib", config.cache_kib, {0, 4096},
             "An SM's texture cache; 0 if textures use the L1.");
 }
@@ -164,10 +182,14 @@ void describe_hopper_units(SettingTable& table, TmaConfig& tma, ClusterConfig& c
             "Cycles from a bulk or tensor copy's issue to its first request.");
   table.add("tma.request_cycles", tma.request_cycles, {0.1, 1000},
             "Cycles between the requests of such copies, each of which is for one line.");
+  table.add("tma.store_bytes_per_cycle", tma.store_bytes_per_cycle, {1, 4096},
+            "Shared memory that a store reads in a cycle.");
   table.add("cluster.latency_cycles", cluster.latency_cycles, {1, 10000},
             "Cycles from an SM to another of its cluster, each way.");
   table.add("cluster.bytes_per_cycle", cluster.bytes_per_cycle, {1, 4096},
             "Data that an SM can send to the others in a cycle.");
+  table.add("cluster.answer_cycles", cluster.answer_cycles, {0, 10000},
+            "Cycles that a load or an atomic spends in the SM that it goes to.");
 }
 
 }  // namespace

@@ -48,6 +48,9 @@ struct LatencyConfig {
   int barrier_cycles_per_warp = 2;
   int tensor_result_cycles = 16;
   int async_matrix_cycles = 37;
+  int fence_cycles = 0;
+  int system_fence_cycles = 0;
+  int fence_interval_cycles = 0;
 };
 
 struct SharedMemoryConfig {
@@ -100,18 +103,25 @@ struct TextureConfig {
   int texels_per_cycle = 4;
   int latency_cycles = 90;
   int cache_kib = 0;
+  int fetches_per_cycle = 0;
+  int pipes = 1;
+  int coordinate_cycles = 0;
+  int blend_cycles = 0;
+  double stray_passes = 0;
 };
 
 /// The engine behind bulk and tensor copies.
 struct TmaConfig {
   int latency_cycles = 170;
   double request_cycles = 1;
+  int store_bytes_per_cycle = 128;
 };
 
 /// The network between the SMs of a cluster.
 struct ClusterConfig {
   int latency_cycles = 80;
   int bytes_per_cycle = 16;
+  int answer_cycles = 0;
 };
 
 /// One streaming multiprocessor. describe() says what each field means.

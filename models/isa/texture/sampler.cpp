@@ -1,9 +1,10 @@
+// Which texels a sample is made from.
+
 #include "models/isa/texture/sampler.h"
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <cstring>
 #include <optional>
 
 #include "models/numerics/float_format.h"
@@ -12,16 +13,13 @@ namespace warpline::isa {
 namespace {
 
 using Addressing = Texture::Addressing;
-using Kind = TexelFormat::Kind;
 
-constexpr int kFractionBits = 8;
-constexpr int kOne = 1 << kFractionBits;
-/// In texels: beyond every texture, and well within 64 bits in fixed point.
-constexpr double kFarAway = 0x1p40;
-constexpr double kMostUnsigned16 = 65535;
+constexpr int kOne = Footprint::kOne;
+constexpr int kOffsetBits = 4;
+/// Beyond every texture and a whole number of its periods, and within 64 bits in fixed point.
+constexpr double kFarAway = 0x1p32;
 
 Addressing addressing_of(const Texture& texture, int axis) {
-  if (texture.kind == Texture::Kind::kBuffer) return Addressing::kBorder;
   const Addressing mode = texture.addressing[axis];
   return texture.has_normalized_coordinates || mode == Addressing::kBorder ? mode
                                                                            : Addressing::kClamp;
@@ -39,68 +37,67 @@ std::optional<std::int64_t> bring_inside(std::int64_t index, std::int64_t size, 
   return std::nullopt;
 }
 
+/// A normalized coordinate is cut to a multiple of one over this.
+double resolution_of(const Texture& texture, int axis) {
+  const std::uint32_t depth = texture.dimensions == 3 ? texture.size[2] : 0;
+  const std::uint32_t side = axis < 2 ? std::max(texture.size[0], texture.size[1]) : 0;
+  if (side > 65536 || depth > 16384) return 0x1p23;
+  return side > 8192 || depth > 2300 ? 0x1p22 : 0x1p21;
+}
+
 /// Of the first texel that a sample needs, in fixed point.
-std::int64_t position_along(const Texture& texture, const SamplePoint& point, int axis,
+std::int64_t position_along(const Texture& texture, std::uint32_t coordinate, int axis,
                             bool takes_neighbours) {
-  if (point.is_index)
-    return std::int64_t{kOne} * static_cast<std::int32_t>(point.coordinates[axis]);
-  double texels = std::bit_cast<float>(point.coordinates[axis]);
-  if (texture.has_normalized_coordinates) texels *= texture.size[axis];
+  double texels =
+      std::bit_cast<float>(static_cast<std::uint32_t>(numerics::kF32.flushed(coordinate)));
   texels = std::isnan(texels) ? 0 : std::clamp(texels, -kFarAway, kFarAway);
+  if (texture.has_normalized_coordinates) {
+    const double resolution = resolution_of(texture, axis);
+    texels = std::floor(texels * resolution) / resolution * texture.size[axis];
+  }
   return static_cast<std::int64_t>(takes_neighbours ? std::floor(((texels - 0.5) * kOne) + 0.5)
                                                     : std::floor(texels) * kOne);
 }
 
-std::uint32_t bits_of(double value) {
-  return std::bit_cast<std::uint32_t>(static_cast<float>(value));
+/// Only the low bits of an offset count.
+std::int32_t offset_along(const SamplePoint& point, int axis) {
+  const int unused = 32 - (point.gathers ? 6 : kOffsetBits);
+  return point.texel_offsets[axis] << unused >> unused;
 }
 
-/// What a point sample gives.
-std::uint32_t value_of(const Texture& texture, const Footprint& footprint, const RawTexels& texels,
-                       int tap, int channel) {
-  const TexelFormat& format = texture.format;
-  if (channel >= format.channels) return 0;
-  if (footprint.offsets[tap] == Footprint::kBorder) return texture.border[channel];
-  std::uint32_t bits = 0;
-  const std::size_t bytes = format.channel_bytes;
-  std::memcpy(&bits, &texels[tap][channel * bytes], bytes);
-  if (bytes == sizeof bits) return bits;
-  if (format.kind == Kind::kFloat) return bits_of(numerics::to_double(numerics::kF16, bits));
-  const std::uint32_t sign = 1U << ((8 * bytes) - 1);
-  if (format.kind == Kind::kUnsigned) {
-    return texture.has_normalized_values ? bits_of(bits / ((2.0 * sign) - 1)) : bits;
+/// By index there is no address mode: all that is outside is zero.
+Footprint fetch(const Texture& texture, const SamplePoint& point) {
+  std::array<std::uint32_t, 3> at{0, 0, point.layer};
+  if (point.layer >= texture.size[2]) return {.taps = 0};
+  for (int axis = 0; axis < texture.dimensions; ++axis) {
+    at[axis] = point.coordinates[axis];
+    if (texture.kind != Texture::Kind::kBuffer) at[axis] += offset_along(point, axis);
+    if (at[axis] >= texture.size[axis]) return {.taps = 0};
   }
-  bits = (bits ^ sign) - sign;
-  if (!texture.has_normalized_values) return bits;
-  return bits_of(std::max(static_cast<std::int32_t>(bits) / (sign - 1.0), -1.0));
+  return {
+      .offsets = {texture.offset_of(std::uint64_t{at[0]} * texture.format.bytes(), at[1], at[2])},
+      .corner = at};
 }
 
-/// The four weights of a plane are whole 256ths too, and add up to one.
-double weight_of(const Footprint& footprint, int tap) {
-  const auto [x, y, z] = footprint.fractions;
-  const int both = ((x * y) + (kOne / 2)) >> kFractionBits;
-  const std::array<int, 4> in_plane = {kOne - x - y + both, x - both, y - both, both};
-  return static_cast<double>(in_plane[tap % 4] * (tap < 4 ? kOne - z : z)) / (kOne * kOne);
-}
-
-}  // namespace
-
-Footprint footprint_of(const Texture& texture, const SamplePoint& point) {
-  const bool takes_neighbours = !point.is_index && (point.gathers || texture.is_filtered);
+Footprint sample(const Texture& texture, const SamplePoint& point, int dimensions) {
+  const bool takes_neighbours = point.gathers || texture.is_filtered;
   Footprint footprint;
-  footprint.taps = takes_neighbours ? 1 << texture.dimensions : 1;
+  footprint.taps = takes_neighbours ? 1 << dimensions : 1;
   std::array<std::array<std::optional<std::int64_t>, 2>, 3> indices;
   indices[1].fill(0);
   indices[2].fill(std::min(point.layer, texture.size[2] - 1));
-  for (int axis = 0; axis < texture.dimensions; ++axis) {
-    const std::int64_t position = position_along(texture, point, axis, takes_neighbours);
-    const std::int64_t first = (position >> kFractionBits) + point.texel_offsets[axis];
+  for (int axis = 0; axis < dimensions; ++axis) {
+    const std::int64_t position =
+        position_along(texture, point.coordinates[axis], axis, takes_neighbours);
+    const std::int64_t first = (position >> Footprint::kFractionBits) + offset_along(point, axis);
+    const Addressing mode = addressing_of(texture, axis);
+    auto& [near, far] = indices[axis];
+    near = bring_inside(first, texture.size[axis], mode);
+    far = bring_inside(first + 1, texture.size[axis], mode);
+    if (mode == Addressing::kClamp && near == far) continue;
     footprint.fractions[axis] = static_cast<int>(position & (kOne - 1));
-    for (const int step : {0, 1}) {
-      indices[axis][step] =
-          bring_inside(first + step, texture.size[axis], addressing_of(texture, axis));
-    }
   }
+  for (int axis = 0; axis < 3; ++axis) footprint.corner[axis] = indices[axis][0].value_or(0);
   for (int tap = 0; tap < footprint.taps; ++tap) {
     const auto& x = indices[0][tap % 2];
     const auto& y = indices[1][tap / 2 % 2];
@@ -111,30 +108,20 @@ Footprint footprint_of(const Texture& texture, const SamplePoint& point) {
   return footprint;
 }
 
-Channels filter(const Texture& texture, const Footprint& footprint, const RawTexels& texels) {
-  const bool is_fixed_point = texture.format.kind == Kind::kUnsigned;
-  Channels result{};
-  for (int channel = 0; channel < texture.format.channels; ++channel) {
-    if (footprint.taps == 1) {
-      result[channel] = value_of(texture, footprint, texels, 0, channel);
-      continue;
-    }
-    double sum = 0;
-    for (int tap = 0; tap < footprint.taps; ++tap) {
-      const double weight = weight_of(footprint, tap);
-      if (weight == 0) continue;
-      const double value = std::bit_cast<float>(value_of(texture, footprint, texels, tap, channel));
-      sum += weight * (is_fixed_point ? std::round(value * kMostUnsigned16) : value);
-    }
-    result[channel] = bits_of(is_fixed_point ? std::round(sum) / kMostUnsigned16 : sum);
-  }
-  return result;
-}
+}  // namespace
 
-Channels gather(const Texture& texture, const Footprint& footprint, const RawTexels& texels,
-                int channel) {
-  const auto at = [&](int tap) { return value_of(texture, footprint, texels, tap, channel); };
-  return {at(2), at(3), at(1), at(0)};
+Footprint footprint_of(const Texture& texture, const SamplePoint& point) {
+  const bool is_line = texture.dimensions == 1 && !texture.is_layered;
+  if ((is_line && point.is_index) != (texture.kind == Texture::Kind::kBuffer)) return {.taps = 0};
+  if (point.is_index) return fetch(texture, point);
+  if (!is_line || addressing_of(texture, 1) != Addressing::kBorder) {
+    return sample(texture, point, texture.dimensions);
+  }
+  // A line is sampled as an image of one row, at y = 0. Only a border makes that show.
+  SamplePoint in_image = point;
+  in_image.coordinates[1] = 0;
+  in_image.texel_offsets[1] = point.texel_offsets[0] >> kOffsetBits;
+  return sample(texture, in_image, 2);
 }
 
 }  // namespace warpline::isa

@@ -11,13 +11,18 @@ namespace warpline::isa {
 /// The texels that one sample is made from. Bit n of a tap's number says "the next along axis n".
 struct Footprint {
   static constexpr int kMostTaps = 8;
+  static constexpr int kFractionBits = 8;
+  static constexpr int kOne = 1 << kFractionBits;
   /// In place of an offset.
   static constexpr std::uint64_t kBorder = ~std::uint64_t{0};
 
+  /// With none, the sample is zero.
   int taps = 1;
   std::array<std::uint64_t, kMostTaps> offsets{};
   /// Along each axis, how far the sample is towards the next texel, in 256ths.
   std::array<int, 3> fractions{};
+  /// The first tap's texel, or 0 along an axis on which that is the border.
+  std::array<std::uint32_t, 3> corner{};
 };
 
 struct SamplePoint {

@@ -61,7 +61,7 @@ struct Texture {
   static constexpr std::uint32_t kMostBufferTexels = 1U << 28U;
   static constexpr std::uint32_t kMostWidth = 1U << 17U;
   static constexpr std::uint32_t kMostHeight = 1U << 16U;
-  static constexpr std::uint32_t kMostDepth = 1U << 14U;
+  static constexpr std::uint32_t kMostDepth = 1U << 15U;
   static constexpr std::uint64_t kMostPitch = (1U << 21U) - 32;
 };
 

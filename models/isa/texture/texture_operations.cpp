@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 #include <utility>
 
 #include "models/isa/address_check.h"
@@ -39,6 +40,7 @@ struct Detail final : OperationDetail {
 };
 
 constexpr std::size_t kHandleWords = 2;
+constexpr int kQuad = 4;
 
 std::string name_of(Geometry geometry, bool is_surface) {
   return fmt::format("a {}{}-D {}", geometry.is_layered ? "layered " : "", geometry.dimensions,
@@ -141,17 +143,53 @@ bool plan_lane(const Execution& execution, int lane, PendingSamples& samples,
   return true;
 }
 
+/// A pass blends 4 bytes from each of 4 texels, or hands on 8 bytes as they are.
+int passes_of(const PendingSamples::Lane& lane, const SampleForm& form) {
+  const TexelFormat& format = lane.texture.format;
+  const int taps = lane.footprint.taps;
+  if (form.gathered_channel != SampleForm::kFilters) return ((4 * format.channel_bytes) + 7) / 8;
+  return taps > 1 ? (format.bytes() + 3) / 4 * ((taps + 3) / 4) : (format.bytes() + 7) / 8;
+}
+
+bool are_near(const Footprint& a, const Footprint& b) {
+  constexpr std::int64_t kReach = 5;
+  const auto along = [&](int axis) {
+    return std::abs(std::int64_t{a.corner[axis]} - b.corner[axis]);
+  };
+  return along(0) <= kReach && along(1) <= kReach && along(2) == 0;
+}
+
+int strays_of(const PendingSamples& samples) {
+  int strays = 0;
+  for (const int lane : EachLane(samples.lanes)) {
+    const LaneMask earlier = samples.lanes & (lane_bit(lane) - lane_bit(lane / kQuad * kQuad));
+    bool is_stray = earlier != 0;
+    for (const int other : EachLane(earlier)) {
+      is_stray =
+          is_stray && !are_near(samples.of_lane[lane].footprint, samples.of_lane[other].footprint);
+    }
+    strays += is_stray ? 1 : 0;
+  }
+  return strays;
+}
+
 void sample(Execution& execution) {
+  using Mode = DeviceAccess::Texels::Mode;
+  const SampleForm& form = Detail<SampleForm>::of(execution.operation());
   PendingSamples& samples = take_unused(execution.warp().block());
   samples.lanes = execution.lanes();
   std::array<DeviceAccess, Footprint::kMostTaps> taps{};
-  int passes = 1;
+  std::array<int, kWarpSize / kQuad> passes_by_quad{};
+  Mode mode = form.takes_indices ? Mode::kByIndex : Mode::kPoint;
   for (const int lane : EachLane(execution.lanes())) {
     if (!plan_lane(execution, lane, samples, taps)) return;
     const PendingSamples::Lane& planned = samples.of_lane[lane];
-    passes = std::max(
-        passes, (planned.texture.format.bytes() + 3) / 4 * ((planned.footprint.taps + 3) / 4));
+    int& of_quad = passes_by_quad[lane / kQuad];
+    of_quad = std::max(of_quad, passes_of(planned, form));
+    if (planned.footprint.taps > 1) mode = Mode::kBlended;
   }
+  int passes = std::reduce(passes_by_quad.begin(), passes_by_quad.end());
+  int strays = strays_of(samples);
   if (samples.missing_texels == 0) write_results(samples, execution.warp(), execution.operation());
   for (std::size_t tap = 0; tap < taps.size(); ++tap) {
     DeviceAccess& access = taps[tap];
@@ -161,7 +199,8 @@ void sample(Execution& execution) {
     access.warp = &execution.warp();
     access.operation = &execution.operation();
     access.texels = {&samples, static_cast<std::uint8_t>(tap),
-                     static_cast<std::uint8_t>(std::exchange(passes, 0))};
+                     static_cast<std::uint8_t>(std::exchange(passes, 0)), mode,
+                     static_cast<std::uint8_t>(std::exchange(strays, 0))};
     execution.machine().access_device(access);
   }
 }
@@ -173,7 +212,7 @@ bool find_in_surface(const Execution& execution, int lane, std::optional<std::ui
   if (surface == nullptr) return false;
   std::array<std::int64_t, 3> at{};
   std::size_t next = kHandleWords;
-  if (form.geometry.is_layered) at[2] = execution.source(next++)[lane];
+  if (form.geometry.is_layered) at[2] = static_cast<std::uint16_t>(execution.source(next++)[lane]);
   for (int axis = 0; axis < form.geometry.dimensions; ++axis) {
     at[axis] = static_cast<std::int32_t>(execution.source(next++)[lane]);
   }
@@ -212,11 +251,19 @@ void surface_address(Execution& execution) {
   execution.write_predicate(2, inside);
 }
 
+/// Layers count as the next axis, and an axis that is missing is 0. A texture's line is one row.
+std::uint32_t height_of(const Texture& texture) {
+  if (texture.dimensions > 1) return texture.size[1];
+  if (texture.is_layered) return texture.size[2];
+  return texture.kind == Texture::Kind::kTexture ? 1 : 0;
+}
+
 std::uint32_t property_of(const Texture& texture, TextureProperty property) {
   switch (property) {
     case TextureProperty::kWidth: return texture.size[0];
-    case TextureProperty::kHeight: return texture.size[1];
-    case TextureProperty::kDepth: return texture.is_layered ? 1 : texture.size[2];
+    case TextureProperty::kHeight: return height_of(texture);
+    case TextureProperty::kDepth:
+      return texture.dimensions + (texture.is_layered ? 1 : 0) == 3 ? texture.size[2] : 0;
     case TextureProperty::kLayers: return texture.is_layered ? texture.size[2] : 0;
     case TextureProperty::kNormalizedCoordinates: return texture.has_normalized_coordinates ? 1 : 0;
     case TextureProperty::kFilter: return texture.is_filtered ? 1 : 0;

@@ -20,6 +20,8 @@ using isa::SurfaceForm;
 using Kind = syntax::Operand::Kind;
 
 constexpr int kFirstWithObjects = 30;
+/// What a load from a surface takes more than one from global memory, on an H100.
+constexpr int kSurfaceLoadCycles = 62;
 
 Geometry take_geometry(Decoder& d) {
   d.require_sm(kFirstWithObjects);
@@ -133,9 +135,10 @@ class SurfaceAccess {
     const int bytes = elements * bits_of(type) / 8;
     if (bytes > 16) d.fail("a vector has at most 16 bytes");
     outside = static_cast<SurfaceForm::Outside>(d.expect_any({"trap", "clamp", "zero"}));
-    d.emit(to_emitted(isa::make_surface_address({geometry, outside, bytes},
-                                                read_place(d, place, geometry, Type::kS32),
-                                                address + inside_)));
+    Emitted finding = to_emitted(isa::make_surface_address(
+        {geometry, outside, bytes}, read_place(d, place, geometry, Type::kS32), address + inside_));
+    if (place != 0) finding.cost = {.pipe = isa::Pipe::kIntLogic, .latency = kSurfaceLoadCycles};
+    d.emit(std::move(finding));
   }
 
   /// "ld.global" becomes "ld.global.v2.b16".

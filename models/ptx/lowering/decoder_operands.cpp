@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "models/isa/address_space.h"
+#include "models/isa/cluster.h"
 #include "models/isa/special_registers.h"
 #include "models/ptx/lowering/body.h"
 #include "models/ptx/lowering/decoder_context.h"
@@ -34,6 +35,20 @@ Words generic_address(Environment& environment, const Place& place) {
                                    environment.literal_value(place.address[0]).value_or(0));
     default: return place.address;
   }
+}
+
+Words address_as_value(Emitter& emitter, const Place& place) {
+  Words address = place.address;
+  if (place.space != Space::kShared || !emitter.environment().maps_shared_addresses) return address;
+  isa::Operation mapping;
+  mapping.execute = isa::map_to_own_rank;
+  mapping.cost.pipe = isa::Pipe::kNone;
+  mapping.sources = {address[0]};
+  address[0] = emitter.temporary()[0];
+  mapping.destinations = {address[0]};
+  Node& node = emitter.add(std::move(mapping));
+  node.is_same_in_all_lanes = true;
+  return address;
 }
 
 }  // namespace
@@ -127,7 +142,7 @@ Words Decoder::Context::read(const syntax::Operand& operand, int index, Type typ
       if (is_float(type) || bits_of(type) < needed || bits_of(type) > 64) {
         fail(index, fmt::format("is an address, which does not fit .{}", name_of(type)));
       }
-      return low_words(place.address, words_of(type));
+      return low_words(address_as_value(emitter_, place), words_of(type));
     }
     default: fail(index, "has to be a register or a constant");
   }

@@ -46,6 +46,8 @@ class Environment {
 
   /// The size of the kernel's arguments.
   std::uint32_t parameter_bytes = 0;
+  /// With `mapa` about, the address of a shared variable has to say which block's it is.
+  bool maps_shared_addresses = false;
 
  private:
   std::string path_;

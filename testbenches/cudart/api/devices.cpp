@@ -26,7 +26,7 @@ std::size_t default_limit(const GpuConfig& gpu, int limit) {
       /*depth of synchronisation*/ 0,
       /*pending launches*/ 2048,
       static_cast<std::size_t>(gpu.memory.l2.fill_bytes),
-      /*persisting L2*/ 0};
+      gpu.memory.l2.initial_persisting_bytes()};
   require(limit >= 0 && limit < std::ssize(defaults), Error::kUnsupportedLimit);
   return defaults[limit];
 }
@@ -192,8 +192,8 @@ Error cudaDeviceSetLimit(int limit, std::size_t value) {
         say_once(runtime.gpu().name + " has no L2 residency control (l2.persisting_ways)");
         fail(Error::kUnsupportedLimit);
       }
-      value = runtime.driver().set_aside(device,
-                                         std::min<std::size_t>(value, l2.most_persisting_bytes()));
+      require(value <= l2.most_persisting_bytes());
+      value = runtime.driver().set_aside(device, value);
     } else if (limit == kPendingLaunches) {
       require(value <= static_cast<std::size_t>(runtime.gpu().chip.launch.nested_launches),
               Error::kMemoryAllocation);

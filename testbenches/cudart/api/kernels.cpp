@@ -64,6 +64,22 @@ void set_attribute(Runtime& runtime, Function& function, int device, int attribu
   }
 }
 
+/// For the occupancy calls, which refuse only a size that is not portable and not allowed.
+std::uint64_t cluster_size_of(Runtime& runtime, Function& function, int device,
+                              const LaunchConfiguration& configuration) {
+  KernelWork work;
+  work.cluster = runtime.modules.attributes(function, device).required_cluster;
+  for (unsigned i = 0; i < configuration.attribute_count; ++i) {
+    set_attribute(work, (&given(configuration.attributes))[i]);
+  }
+  const ChipConfig& chip = runtime.gpu().chip;
+  const std::uint64_t size = std::max<std::uint64_t>(work.cluster ? work.cluster->count() : 0, 1);
+  const int largest = largest_cluster(chip, function);
+  const bool allows_all = largest > 0 && largest == chip.launch.cluster_blocks;
+  require(allows_all || std::cmp_less_equal(size, largest), Error::kInvalidClusterSize);
+  return size;
+}
+
 }  // namespace
 
 extern "C" {
@@ -234,8 +250,9 @@ Error cudaOccupancyAvailableDynamicSMemPerBlock(std::size_t* shared_bytes, const
 }
 
 Error cudaOccupancyMaxPotentialClusterSize(int* blocks, const void* handle,
-                                           const LaunchConfiguration* /*configuration*/) {
-  return with_function(handle, [&](Runtime& runtime, Function& function, int) {
+                                           const LaunchConfiguration* configuration) {
+  return with_function(handle, [&](Runtime& runtime, Function& function, int device) {
+    cluster_size_of(runtime, function, device, given(configuration));
     given(blocks) = largest_cluster(runtime.gpu().chip, function);
   });
 }
@@ -243,19 +260,14 @@ Error cudaOccupancyMaxPotentialClusterSize(int* blocks, const void* handle,
 Error cudaOccupancyMaxActiveClusters(int* clusters, const void* handle,
                                      const LaunchConfiguration* configuration) {
   return with_function(handle, [&](Runtime& runtime, Function& function, int device) {
-    KernelWork work;
-    work.cluster = runtime.modules.attributes(function, device).required_cluster;
-    for (unsigned i = 0; i < given(configuration).attribute_count; ++i) {
-      set_attribute(work, (&given(configuration->attributes))[i]);
-    }
     const ChipConfig& chip = runtime.gpu().chip;
-    const std::uint64_t size = work.cluster ? work.cluster->count() : 0;
-    require(size > 0 && size <= static_cast<std::uint64_t>(largest_cluster(chip, function)),
-            Error::kInvalidClusterSize);
+    const std::uint64_t size = cluster_size_of(runtime, function, device, given(configuration));
     const int blocks = runtime.modules.blocks_per_sm(function, device,
                                                      static_cast<int>(configuration->block.count()),
                                                      configuration->shared_bytes);
-    given(clusters) = static_cast<int>(Floorplan(chip).resident_clusters(size, blocks));
+    given(clusters) = std::cmp_greater(size, chip.launch.cluster_blocks)
+                          ? 0
+                          : static_cast<int>(Floorplan(chip).resident_clusters(size, blocks));
   });
 }
 

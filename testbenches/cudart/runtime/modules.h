@@ -91,7 +91,7 @@ class Modules {
   std::map<const void*, Variable> variables_;
 };
 
-inline constexpr std::size_t kMostWindowBytes = (128 << 20) - 4096;
+inline constexpr std::size_t kMostWindowBytes = 128 << 20;
 /// Ends the call if CUDA would refuse it.
 void check_window(const PolicyWindow& window);
 

@@ -1,15 +1,15 @@
 #include "testbenches/cudart/runtime/properties.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 #include <limits>
 #include <map>
 
-#include <array>
-#include "models/isa/texture/texture.h"
 #include "testbenches/cudart/runtime/abi.h"
 #include "testbenches/cudart/runtime/modules.h"
+#include "testbenches/cudart/runtime/textures.h"
 
 namespace warpline::cudart {
 namespace {
@@ -80,9 +80,14 @@ void add_texture_limits(std::map<int, int>& attributes) {
   const auto set = [&](std::uint64_t limit, std::initializer_list<int> numbers) {
     for (const int number : numbers) attributes[number] = static_cast<int>(limit);
   };
-  set(Texture::kMostWidth, {21, 22, 27, 42, 45, 55, 56, 61, 63, 70});
-  set(Texture::kMostHeight, {23, 28, 46, 57, 64, 71});
-  set(Texture::kMostDepth, {24, 25, 26, 29, 43, 47, 48, 49, 58, 59, 60, 62, 65});
+  set(Texture::kMostWidth, {21, 22, 56, 70});
+  set(Texture::kMostHeight, {23, 57});
+  set(Textures::kMostPitchedHeight, {71});
+  set(Textures::kMostLayerSide, {27, 28, 42, 45, 46, 55, 61, 63, 64});
+  set(Textures::kMostLayers, {29, 43, 62, 65});
+  set(Textures::kMostVolumeSide, {24, 25, 26, 58, 59, 60});
+  set(Textures::kMostVolumeSide / 2, {47, 48});
+  set(Texture::kMostDepth, {49});
   set(Texture::kMostBufferTexels, {kLinearWidth});
   set(Texture::kMostPitch, {72});
 }

@@ -196,6 +196,7 @@ Driver& Runtime::driver() {
   }
   for (int device = 0; device < system().gpus; ++device) {
     for (int peer = 0; peer < system().gpus; ++peer) driver_->set_peer_access(device, peer, false);
+    driver_->set_aside(device, gpu().memory.l2.initial_persisting_bytes());
   }
   return *driver_;
 }
@@ -407,7 +408,7 @@ void Runtime::reset_device(int device) {
   modules.reset(device);
   textures.reset(device);
   memory.reset(device);
-  if (driver_) driver_->set_aside(device, 0);
+  if (driver_) driver_->set_aside(device, gpu().memory.l2.initial_persisting_bytes());
   devices_[device] = {};
 }
 

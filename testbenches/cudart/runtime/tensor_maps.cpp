@@ -68,12 +68,12 @@ int encode_tiled_tensor_map(void* map, int type, std::uint32_t rank, void* addre
   if (type < 0 || type >= std::ssize(kTypes)) {
     return refuse("its element type is none that Hopper has");
   }
-  if (interleave != 0) return refuse("interleaved layouts are not supported", kNotSupported);
   if (l2_promotion < 0 || l2_promotion >= kL2Promotions) return refuse("no such L2 promotion");
 
   TensorMap encoded{.address = reinterpret_cast<std::uintptr_t>(address),
                     .last_axis = rank - 1,
                     .type = kTypes[type],
+                    .interleave = static_cast<TensorMap::Interleave>(interleave),
                     .swizzle = static_cast<TensorMap::Swizzle>(swizzle),
                     .fill = static_cast<TensorMap::Fill>(fill)};
   for (std::uint32_t axis = 0; axis < rank; ++axis) {

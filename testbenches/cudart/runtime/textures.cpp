@@ -11,6 +11,8 @@ using isa::TexelFormat;
 using isa::Texture;
 
 constexpr std::uint64_t kRowAlignment = 32;
+/// Counted from the start of its allocation, which a real GPU aligns as much.
+constexpr std::uint64_t kStartAlignment = 512;
 constexpr unsigned kAllArrayFlags = 0x0f;
 
 TexelFormat texels_of(const ChannelFormat& format) {
@@ -45,26 +47,42 @@ Texture layout_of(const ResourceDescription& resource) {
     return layout;
   }
   require(resource.kind == ResourceDescription::kPitched && resource.height > 0 &&
-          resource.pitch % kRowAlignment == 0);
+          resource.height <= Textures::kMostPitchedHeight && resource.pitch % kRowAlignment == 0);
   layout.size = {size_of(resource.width), size_of(resource.height), 1};
   layout.pitch = resource.pitch;
   return layout;
 }
 
+bool is_within_limits(const Texture& array, unsigned flags) {
+  const auto [width, height, depth] = array.size;
+  const std::uint32_t side = std::max(width, height);
+  const bool is_for_gathers = (flags & ArrayState::kForGathers) != 0;
+  const bool is_for_surfaces = (flags & ArrayState::kForSurfaces) != 0;
+  if (is_for_gathers && (array.dimensions != 2 || array.is_layered)) return false;
+  if (array.dimensions == 3) {
+    if (depth <= Textures::kMostVolumeSide) return side <= Textures::kMostVolumeSide;
+    return !is_for_surfaces && side <= Textures::kMostVolumeSide / 2;
+  }
+  const bool is_narrow =
+      array.is_layered || is_for_gathers || (array.dimensions == 1 && is_for_surfaces);
+  return depth <= Textures::kMostLayers && (!is_narrow || side <= Textures::kMostLayerSide);
+}
+
 void set_sampling(Texture& texture, const TextureDescription& sampling) {
   if (sampling.is_srgb != 0) not_supported("an sRGB texture");
   const bool is_float = texture.format.kind == TexelFormat::Kind::kFloat;
-  texture.has_normalized_values = sampling.has_normalized_values != 0 && !is_float;
-  require(!texture.has_normalized_values || texture.format.channel_bytes < 4,
+  require(sampling.has_normalized_values == 0 || (!is_float && texture.format.channel_bytes < 4),
           Error::kInvalidNormSetting);
+  texture.has_normalized_values = sampling.has_normalized_values != 0;
   if (texture.kind == Texture::Kind::kBuffer) return;
   texture.is_filtered = sampling.filter != 0;
   require(!texture.is_filtered || texture.gives_floats(), Error::kInvalidFilterSetting);
   texture.has_normalized_coordinates = sampling.has_normalized_coordinates != 0;
-  for (int axis = 0; axis < texture.dimensions; ++axis) {
+  for (int axis = 0; axis < std::ssize(texture.addressing); ++axis) {
     const int mode = sampling.addressing[axis];
-    require(mode >= 0 && mode <= static_cast<int>(Texture::Addressing::kBorder));
-    texture.addressing[axis] = static_cast<Texture::Addressing>(mode);
+    const bool is_known = mode >= 0 && mode <= static_cast<int>(Texture::Addressing::kBorder);
+    require(is_known || axis >= texture.dimensions);
+    if (is_known) texture.addressing[axis] = static_cast<Texture::Addressing>(mode);
   }
   std::ranges::copy(sampling.border, texture.border.begin());
 }
@@ -81,6 +99,7 @@ ArrayState& Textures::allocate(const ChannelFormat& format, const Extent& extent
   layout.size = {size_of(extent.width), size_of(extent.height), size_of(extent.depth)};
   layout.pitch = (layout.row_bytes() + kRowAlignment - 1) / kRowAlignment * kRowAlignment;
   isa::check(layout);
+  require(is_within_limits(layout, flags));
   const int device = this_thread().device;
   layout.address = runtime_.memory.allocate({.bytes = layout.span(), .device = device}).address;
   ArrayState& array = arrays_.emplace_back();
@@ -99,6 +118,9 @@ void Textures::free(const ArrayState& array) {
 
 std::uint64_t Textures::create(const Object& object) {
   Texture texture = layout_of(object.resource);
+  if (const Allocation* const memory = runtime_.memory.find(pointer_to(texture.address))) {
+    require((texture.address - memory->address) % kStartAlignment == 0);
+  }
   if (object.sampling) {
     set_sampling(texture, *object.sampling);
   } else {

@@ -13,7 +13,9 @@ class Runtime;
 /// A CUDA array. It is an allocation in which rows follow each other.
 struct ArrayState : Handle<ArrayState, Error::kInvalidResourceHandle> {
   static constexpr unsigned kLayered = 1;
+  static constexpr unsigned kForSurfaces = 2;
   static constexpr unsigned kCubeMap = 4;
+  static constexpr unsigned kForGathers = 8;
 
   int device = 0;
   ChannelFormat format{};
@@ -33,6 +35,12 @@ class Textures {
     /// A surface has none.
     std::optional<TextureDescription> sampling;
   };
+
+  /// An H100's limits, where they are below isa::Texture's.
+  static constexpr std::uint32_t kMostPitchedHeight = 65000;
+  static constexpr std::uint32_t kMostLayerSide = 1U << 15U;
+  static constexpr std::uint32_t kMostLayers = 1U << 11U;
+  static constexpr std::uint32_t kMostVolumeSide = 1U << 14U;
 
   explicit Textures(Runtime& runtime) : runtime_(runtime) {}
 

@@ -22,7 +22,8 @@ def encode_tensor_map(gpu: Gpu, table: Table, element: str, address: int) -> byt
     element = table.get("type", element)
     width = int(element.split(".")[0].lstrip("bfstu")) // 8
     sizes = table["sizes"]
-    unpadded = list(itertools.accumulate(sizes[:-1], operator.mul, initial=width))[1:]
+    interleave = table.get("interleave", 0)
+    unpadded = list(itertools.accumulate(sizes[:-1], operator.mul, initial=interleave or width))[1:]
     room = ctypes.create_string_buffer(2 * MAP_BYTES)
     aligned = -ctypes.addressof(room) % MAP_BYTES
     gpu.call(
@@ -35,7 +36,7 @@ def encode_tensor_map(gpu: Gpu, table: Table, element: str, address: int) -> byt
         packed("Q", [*table.get("strides", unpadded), 0]),
         packed("I", table["box"]),
         packed("I", table.get("element_strides", [1] * len(sizes))),
-        0,  # No interleaving.
+        interleave // 16,
         SWIZZLES.index(table.get("swizzle", 0)),
         0,  # No L2 promotion.
         int(table.get("fill") == "nan"),

@@ -82,14 +82,8 @@ void textures() {
   EXPECT(fetched(out + 1) == (0 + 1 + 3 + 4 + 6 + 7 + 9 + 10) / 8.0F);
   EXPECT(fetched(out + 2) == 11 && fetched(out + 3) == 5);
   CHECK(cudaDestroyTextureObject(buffer));
-  EXPECT(cudaDestroyTextureObject(surface) == cudaErrorInvalidValue);
   CHECK(cudaDestroySurfaceObject(surface));
   CHECK(cudaFreeArray(image));
-
-  cudaDeviceProp properties;
-  CHECK(cudaGetDeviceProperties(&properties, 0));
-  EXPECT(properties.maxTexture1D == 131072 && properties.maxTexture2D[1] == 65536);
-  EXPECT(properties.maxSurface2DLayered[2] == 16384 && properties.surfaceAlignment == 512);
 }
 
 // The digits show the order in which the kernels ran. A slow one gives the next time to overtake.

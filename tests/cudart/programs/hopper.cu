@@ -95,9 +95,11 @@ void large_cluster() {
   attribute.val.clusterDim = {kBlocks, 1, 1};
   const cudaLaunchConfig_t launch{kBlocks, 2 * kBlocks * kBins, 0, nullptr, &attribute, 1};
   for (const int allowed : {0, 1}) {
+    cudaLaunchConfig_t unclustered = launch;
+    unclustered.numAttrs = 0;
     int largest = 0;
     CHECK(cudaFuncSetAttribute(count, cudaFuncAttributeNonPortableClusterSizeAllowed, allowed));
-    CHECK(cudaOccupancyMaxPotentialClusterSize(&largest, count, &launch));
+    CHECK(cudaOccupancyMaxPotentialClusterSize(&largest, count, &unclustered));
     std::printf("%d %s\n", largest,
                 cudaGetErrorName(cudaLaunchKernelEx(&launch, count, histogram)));
   }
