@@ -25,8 +25,7 @@ std::string energy_section(const Page& page) {
   const double watts = ratio(all.all_energy_nj(), page.run.record.elapsed_ns);
   return html + "</table>\n" +
          note(fmt::format(
-             "{} in all, or {:.0f} W over the run. This is an estimate, not checked against "
-             "silicon: activity counts "
+             "{} in all, or {:.0f} W over the run. This is an estimate: activity counts "
              "times the <code>energy.*</code> settings, for as long as a launch was running.",
              format_energy(all.all_energy_nj()), watts));
 }

@@ -1,6 +1,9 @@
 """What programs see of textures, dynamic parallelism, L2 residency, ECC and MIG."""
 
-from exec_harness import MODES, PROGRAMS, SMALL, ExecTestCase, needs_nvcc
+import subprocess
+import sys
+
+from exec_harness import HERE, MODES, PROGRAMS, SMALL, WARPLINE, ExecTestCase, needs_nvcc
 
 
 @needs_nvcc
@@ -39,3 +42,15 @@ class DeviceFeatures(ExecTestCase):
         self.assertEqual(result.stdout, "28 SMs, 10240 MiB\n")
         result = self.section("instance", "--mig=1g.10gb,1g.10gb", status=2)
         self.assertIn("one profile", result.stderr)
+
+    def test_launches_residency_and_power_stay_close_to_an_h100(self):
+        script = HERE.parents[1] / "testbenches/silicon/programs/compare_programs.py"
+        cases = (
+            "device-launches/chain-of-16-tail",
+            "device-launches/256-from-a-warp-forgotten",
+            "residency/100%-of-8-in-15-after-2",
+            "power/fp64",
+        )
+        command = [sys.executable, script, f"--program={WARPLINE}", *cases]
+        result = subprocess.run(command, text=True, capture_output=True)
+        self.assertIn("4 of 4 cases are within 15%", result.stdout, result.stderr)
