@@ -14,6 +14,7 @@ from typing import Any
 HERE = Path(__file__).resolve().parent
 TOLERANCE = 0.15
 MIB = 2**20
+NVCC = shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc"
 
 Statistics = dict[str, Any]
 
@@ -61,7 +62,7 @@ def recorded_cases() -> dict[str, list[str]]:
 def simulate(warpline: Path, name: str, case: str, settings: list[str], scratch: Path) -> float:
     program, binary, stats = PROGRAMS[name], scratch / name, scratch / "stats.json"
     if not binary.exists():
-        build = ["nvcc", "-O3", "-arch=sm_90", "-cudart=shared", *program.options]
+        build = [NVCC, "-O3", "-arch=sm_90", "-cudart=shared", *program.options]
         subprocess.run([*build, HERE / f"{name}.cu", "-o", binary], check=True)
     options = [f"--stats={stats}", *(f"--set={setting}" for setting in settings)]
     result = subprocess.run(
@@ -82,7 +83,7 @@ def main() -> int:
         parser.error(f"nothing is named {unknown[0]}; there are {', '.join(cases)}")
     if not args.program.is_file():
         parser.error(f"{args.program} is missing: run ./build.sh first")
-    if not shutil.which("nvcc"):
+    if not Path(NVCC).is_file():
         parser.error("the programs need nvcc, and there is none on PATH")
 
     print(f"{'Case':<44}{'Model':>8}{'H100':>8}{'':4}{'Error':>8}")
