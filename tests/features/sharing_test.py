@@ -107,7 +107,9 @@ class Mps(FeatureTestCase):
         self.assertTrue(14 < busy_sms <= 16, busy_sms)
 
     def test_a_share_is_rounded_as_on_an_h100(self):
-        job = alone(example("mps.toml")).replace("grid = [128]", "grid = [1056]\ncooperative = true")
+        job = alone(example("mps.toml")).replace(
+            "grid = [128]", "grid = [1056]\ncooperative = true"
+        )
         for line in (ROOT / "testbenches/silicon/programs/mps.txt").read_text().splitlines():
             percent, _, sms = line.split()[:3]
             if percent != "100":

@@ -18,7 +18,7 @@ RESOURCE_BYTES = 144
 COPY_END = struct.Struct("<32x I12x QQ 8x QQ")
 
 
-def repeated(value: Any, count: int) -> list[Any]:
+def repeated(value: object, count: int) -> list[Any]:
     values = value if isinstance(value, list) else [value]
     return (values + values[-1:] * count)[:count]
 
@@ -71,7 +71,9 @@ class Image:
         self.gpu.call("cuArray3DCreate_v2", ctypes.byref(self.array), shape)
 
         row, rows = size[0] * width, max(size[1], 1)
-        self.in_buffer = COPY_END.pack(DEVICE_MEMORY, memory.start, 0, table.get("pitch", row), rows)
+        self.in_buffer = COPY_END.pack(
+            DEVICE_MEMORY, memory.start, 0, table.get("pitch", row), rows
+        )
         self.in_array = COPY_END.pack(ARRAY_MEMORY, 0, self.array.value, 0, 0)
         self.extent = struct.pack("<3Q", row, rows, max(size[2], 1))
         return struct.pack("<QQ", ARRAY_RESOURCE, self.array.value)
