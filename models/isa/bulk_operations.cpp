@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -161,7 +160,7 @@ LaneMask issuing_lanes(const Execution& execution) {
   const LaneMask lanes = execution.lanes();
   if (lanes == 0 || form.reduces || form.kind == Kind::kLoad || form.kind == Kind::kForward)
     return lanes;
-  const int first = std::countr_zero(lanes);
+  const int first = first_lane(lanes);
   for (std::size_t i = 0; i < execution.operation().sources.size(); ++i) {
     for (const int lane : EachLane(lanes)) {
       if (execution.source(i)[lane] != execution.source(i)[first]) return lanes;
@@ -182,14 +181,12 @@ void start_bulk_copy(Execution& execution) {
 }
 
 void commit_bulk_copies(Execution& execution) {
-  execution.machine().commit_group(execution.warp(), Machine::Async::kBulkWrites);
+  execution.machine().commit_group(execution.warp(), Machine::Async::kBulkStores);
 }
 
 void wait_for_bulk_copies(Execution& execution) {
-  const Operation& operation = execution.operation();
-  execution.machine().wait_for_groups(execution.warp(),
-                                      static_cast<Machine::Async>(operation.modifiers),
-                                      static_cast<std::uint32_t>(operation.immediate));
+  execution.machine().wait_for_groups(execution.warp(), Machine::Async::kBulkStores,
+                                      static_cast<std::uint32_t>(execution.operation().immediate));
 }
 
 void acquire_tensor_maps(Execution& execution) { execution.machine().forget_tensor_maps(); }

@@ -38,7 +38,7 @@ enum BulkSource : std::uint8_t {
 
 void start_bulk_copy(Execution& execution);
 void commit_bulk_copies(Execution& execution);
-/// Leaves at most `immediate` groups unfinished. The `modifiers` are a Machine::Async.
+/// Leaves at most `immediate` groups unfinished.
 void wait_for_bulk_copies(Execution& execution);
 void acquire_tensor_maps(Execution& execution);
 

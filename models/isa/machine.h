@@ -42,6 +42,9 @@ struct DeviceAccess {
   std::uint8_t first_byte = 0;
   /// A read of a texture is one access for each texel that a sample is made from.
   struct Texels {
+    /// Lanes that go through the filter together.
+    static constexpr int kQuad = 4;
+
     PendingSamples* samples = nullptr;
     std::uint8_t tap = 0;
     /// Through the filter, summed over the warp's quads. All are charged to the first access.
@@ -169,9 +172,9 @@ class Machine {
   virtual void forget_tensor_maps() {}
 
   /// Asynchronous copies and matrix operations finish in groups. A wait leaves at most the
-  /// `newest` committed groups unfinished. The two kinds for bulk stores name the same groups:
-  /// once a store has read its source, its writes are ahead of the SM's later accesses.
-  enum class Async : std::uint8_t { kCopies, kMatrices, kBulkReads, kBulkWrites };
+  /// `newest` committed groups unfinished. A bulk store has finished once it has read its source,
+  /// as its writes are then ahead of the SM's later accesses.
+  enum class Async : std::uint8_t { kCopies, kMatrices, kBulkStores };
   virtual void commit_group(Warp& /*warp*/, Async /*kind*/) {}
   virtual void wait_for_groups(Warp& /*warp*/, Async /*kind*/, std::uint32_t /*newest*/) {}
   /// Runs `action` once the copies that the warp has started so far are done. The warp goes on.

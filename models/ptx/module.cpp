@@ -57,7 +57,7 @@ void set_entry_registers(const syntax::Function& kernel, const Target& target,
   program.estimated_registers = program.entry_registers;
 }
 
-bool maps_shared_addresses(const syntax::Function& function) {
+bool uses_mapa(const syntax::Function& function) {
   return std::ranges::any_of(function.instructions, [](const syntax::Instruction& instruction) {
     return instruction.name.starts_with("mapa");
   });
@@ -69,12 +69,14 @@ struct Module::State {
   std::string text;
   syntax::File file;
   ModuleLayout layout;
+  bool maps_shared_addresses = false;
 };
 
 Module::Module(std::string text, const std::string& file) : state_(std::make_unique<State>()) {
   state_->text = std::move(text);
   state_->file = syntax::parse(state_->text, file);
   state_->layout.addresses.resize(state_->file.variables.size());
+  state_->maps_shared_addresses = std::ranges::any_of(state_->file.functions, uses_mapa);
 }
 
 Module::Module(Module&&) noexcept = default;
@@ -133,7 +135,7 @@ isa::Program Module::lower(std::string_view kernel_name, const Target& target,
   describe_kernel(file, kernel, program);
 
   Environment environment(file.path, target, instructions, state_->layout.constant_bank_address);
-  environment.maps_shared_addresses = std::ranges::any_of(file.functions, maps_shared_addresses);
+  environment.maps_shared_addresses = state_->maps_shared_addresses;
   std::vector<Routine> routines =
       ProgramBuilder(environment, file, lay_out_kernel(file, state_->layout, index, program))
           .build(index);

@@ -111,7 +111,7 @@ void SmCore::commit_group(isa::Warp& warp, Async kind) { groups(warp, kind).comm
 
 void SmCore::wait_for_groups(isa::Warp& warp, Async kind, std::uint32_t newest) {
   groups(warp, kind).wait_for_all_but(newest);
-  if (kind == Async::kBulkReads || kind == Async::kBulkWrites) TmaUnit::hold(resident(warp));
+  if (kind == Async::kBulkStores) TmaUnit::hold(resident(warp));
 }
 
 void SmCore::after_copies(isa::Warp& threads, const std::function<void()>& action) {

@@ -10,7 +10,6 @@ namespace {
 /// A set holds one KiB.
 constexpr int kWays = 8;
 constexpr int kMisses = 64;
-constexpr int kQuad = 4;
 
 }  // namespace
 
@@ -39,7 +38,7 @@ Cycle TextureUnit::accept(const isa::DeviceAccess& access, Cycle now) {
   const int rate =
       std::max(config_.texels_per_cycle, mode == Mode::kByIndex ? config_.fetches_per_cycle : 0);
   const double passes = access.texels.passes + (access.texels.strays * config_.stray_passes);
-  const auto cycles = static_cast<int>(std::ceil(passes * kQuad / rate));
+  const auto cycles = static_cast<int>(std::ceil(passes * isa::DeviceAccess::Texels::kQuad / rate));
   filter_cycles_ += cycles;
   texels_ += std::popcount(access.lanes);
   // The other taps of a sample follow its first, and are ready with it.

@@ -42,26 +42,24 @@ class Correlate(ProgramTestCase):
 
 
 class Accuracy(ProgramTestCase):
+    def assert_cycles_within(self, tolerance, folders):
+        paths = [str(ROOT / "testbenches" / folder) for folder in folders]
+        self.warpline("correlate", *paths, "--stats=out.json")
+
+        jobs = json.loads((self.folder / "out.json").read_text())["jobs"]
+        self.assertEqual(len(jobs), len(folders))
+        for name, job in jobs.items():
+            with self.subTest(name):
+                self.assertLess(abs(job["cycles"]["error"]), tolerance)
+
     def test_a_quick_subset_stays_within_ten_percent_of_silicon(self):
         names = ["empty", "empty-grid", "fp64-orbit", "histogram", "mandelbrot", "scan"]
         names += ["nbody", "tc-triton-attention", "transpose-tiled"]
-        folders = [str(ROOT / "testbenches/workloads" / name) for name in names]
-        self.warpline("correlate", *folders, "--stats=out.json")
-
-        for name, job in json.loads((self.folder / "out.json").read_text())["jobs"].items():
-            with self.subTest(name):
-                self.assertLess(abs(job["cycles"]["error"]), 0.1)
+        self.assert_cycles_within(0.1, [f"workloads/{name}" for name in names])
 
     def test_a_warp_specialised_gemm_stays_within_fifteen_percent_of_silicon(self):
         folders = ("examples/tma-gemm", "silicon/features/tma-gemm-1024x1024x1024")
-        folders = [str(ROOT / "testbenches" / folder) for folder in folders]
-        self.warpline("correlate", *folders, "--stats=out.json")
-
-        jobs = json.loads((self.folder / "out.json").read_text())["jobs"]
-        self.assertEqual(len(jobs), 2)
-        for name, job in jobs.items():
-            with self.subTest(name):
-                self.assertLess(abs(job["cycles"]["error"]), 0.15)
+        self.assert_cycles_within(0.15, folders)
 
     def test_quick_microbenchmarks_stay_within_ten_percent_of_silicon(self):
         names = ["bandwidth-l1", "barrier", "launch-floor", "launch-rate", "op-ex2"]

@@ -40,7 +40,7 @@ struct Detail final : OperationDetail {
 };
 
 constexpr std::size_t kHandleWords = 2;
-constexpr int kQuad = 4;
+constexpr int kQuad = DeviceAccess::Texels::kQuad;
 
 std::string name_of(Geometry geometry, bool is_surface) {
   return fmt::format("a {}{}-D {}", geometry.is_layered ? "layered " : "", geometry.dimensions,

@@ -124,7 +124,8 @@ void decode_query(Decoder& d) {
 /// A surface instruction is an access to global memory, in the lanes that are within the surface.
 class SurfaceAccess {
  public:
-  SurfaceAccess(Decoder& d, int place) : d_(d) {
+  SurfaceAccess(Decoder& d, bool loads) : d_(d) {
+    const int place = loads ? 1 : 0;
     if (d.take("p")) d.fail("only unformatted access (.b) is supported");
     d.expect("b");
     d.take_any({"ca", "cg", "cs", "cv", "wb", "wt"});
@@ -137,7 +138,7 @@ class SurfaceAccess {
     outside = static_cast<SurfaceForm::Outside>(d.expect_any({"trap", "clamp", "zero"}));
     Emitted finding = to_emitted(isa::make_surface_address(
         {geometry, outside, bytes}, read_place(d, place, geometry, Type::kS32), address + inside_));
-    if (place != 0) finding.cost = {.pipe = isa::Pipe::kIntLogic, .latency = kSurfaceLoadCycles};
+    if (loads) finding.cost = {.pipe = isa::Pipe::kIntLogic, .latency = kSurfaceLoadCycles};
     d.emit(std::move(finding));
   }
 
@@ -169,7 +170,7 @@ class SurfaceAccess {
 };
 
 void decode_surface_load(Decoder& d) {
-  const SurfaceAccess access(d, 1);
+  const SurfaceAccess access(d, /*loads=*/true);
   const Words values = d.destinations(0, access.type, access.elements, Fit::kOrWider);
   if (access.outside == SurfaceForm::Outside::kZero) {
     d.emit_move(values, Words(values.size(), d.literal(0)));
@@ -178,7 +179,7 @@ void decode_surface_load(Decoder& d) {
 }
 
 void decode_surface_store(Decoder& d) {
-  const SurfaceAccess access(d, 0);
+  const SurfaceAccess access(d, /*loads=*/false);
   access.emit("st.global",
               {access.address, d.sources(1, access.type, access.elements, Fit::kOrWider)});
 }
@@ -186,7 +187,7 @@ void decode_surface_store(Decoder& d) {
 void decode_surface_reduction(Decoder& d) {
   constexpr std::array<std::string_view, 5> kOperations = {"add", "min", "max", "and", "or"};
   const std::string_view operation = kOperations[d.expect_any(kOperations)];
-  const SurfaceAccess access(d, 0);
+  const SurfaceAccess access(d, /*loads=*/false);
   access.emit(fmt::format("red.global.{}", operation), {access.address, d.source(1, access.type)});
 }
 

@@ -125,13 +125,11 @@ void decode_commit(Decoder& d) {
 }
 
 void decode_wait(Decoder& d) {
-  using Async = isa::Machine::Async;
   d.require_sm(90);
-  const Async awaited = d.take("read") ? Async::kBulkReads : Async::kBulkWrites;
+  d.take("read");  // A store that has read its source has finished, so both waits are the same.
   d.emit({.execute = isa::wait_for_bulk_copies,
           .cost = {isa::Pipe::kControl},
           .effects = isa::kOrders,
-          .modifiers = static_cast<std::uint32_t>(awaited),
           .immediate = expect_group_count(d)});
 }
 
